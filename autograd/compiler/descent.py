@@ -1,0 +1,70 @@
+"""Gradient descent inside the kernel: many optimizer steps for one call from Python."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd.arrays import Floats, Integers, read_data, write_data
+from autograd.compiler.machine import BY_LIVE, Machine
+from autograd.value import Value
+
+
+class Descent:
+    """A private copy of some weights and of their optimizer's state, which the kernel trains.
+
+    The machine's one output is the loss of a row. Every one of `weights` must be on its tape.
+    """
+
+    def __init__(
+        self, machine: Machine, weights: Sequence[Value], rule: Callable[..., Any], state: Floats,
+        settings: Sequence[float], steps: int,
+    ) -> None:  # fmt: skip
+        from autograd.compiler.native import jit
+
+        tape = machine.tape
+        self.machine, self._weights = machine, weights
+        self._descend, self._update = jit.descend(), jit.update(rule, 1 + len(settings), len(state))
+        slot_of = dict(zip(tape.live, tape.live_slots.tolist(), strict=True))
+        self._slots = np.fromiter(map(slot_of.__getitem__, weights), np.int64, len(weights))
+        ordered = np.sort(self._slots)
+        starts = np.flatnonzero(np.diff(ordered, prepend=-2) != 1)
+        self._spans = np.column_stack([ordered[starts], np.diff(starts, append=len(ordered))])
+        self._memory = machine.new_memory()
+        self._state = np.zeros((len(state), machine.u_size))
+        self.load(state, settings, steps)
+
+    def load(self, state: Floats, settings: Sequence[float], steps: int) -> None:
+        """Take up the Values' current `.data`, and this state of the optimizer."""
+        self._memory[self.machine.tape.live_slots] = read_data(self.machine.tape.live)
+        self._state[:, self._slots] = state
+        self._settings = np.array([steps, *settings], np.float64)
+
+    def store(self) -> tuple[Floats, int]:
+        """Write the weights back to their Values. Return the optimizer's state and its count of steps."""
+        write_data(self._weights, self._memory[self._slots])
+        return self._state[:, self._slots], int(self._settings[0])
+
+    def run(self, rows: Floats, order: Integers, bounds: Integers) -> Floats:
+        """Step on each batch `rows[order[bounds[i]:bounds[i + 1]]]`, and return their losses.
+
+        Stops short of the first step whose loss, gradient or new weights would not be finite.
+        """
+        machine, losses = self.machine, np.empty(len(bounds) - 1)
+        noise = machine.draw_noise(len(order))
+        changing = (self._memory[: machine.u_size], self._state, self._settings)
+
+        def descend(count: int) -> int:
+            batches = machine.program(BY_LIVE), self._memory, rows, order, noise, bounds, losses[:count]
+            return self._descend(*batches, self._update.address, self._spans, self._state, self._settings)  # type: ignore[no-any-return]
+
+        before = [array.copy() for array in changing]
+        sound = descend(len(losses))
+        if sound < len(losses):
+            # Checking ahead would slow every step. So go back, and take the same steps up to the bad one.
+            fault = self._memory[:8].copy()
+            for array, saved in zip(changing, before, strict=True):
+                array[:] = saved
+            descend(sound)
+            machine.raise_fault(fault)
+        return losses[:sound]

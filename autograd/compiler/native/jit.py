@@ -1,0 +1,175 @@
+"""Turning templates and rules into machine code, and keeping that code on disk."""
+
+import hashlib
+import sys
+import threading
+import uuid
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding
+import numba
+from numba import types
+from numba.core import event
+from numba.extending import get_cython_function_address
+
+from autograd import rules
+from autograd.compiler import tape
+from autograd.compiler.errors import TraceError
+from autograd.compiler.native import instructions, intrinsics, kernel, vectormath
+from autograd.compiler.tape import COPY, LOOKUP, PRODUCT, SPREAD
+from autograd.compiler.trace import is_custom
+from autograd.compiler.watch import Watch
+from autograd.functions import rebind
+from autograd.op import Op
+from autograd.reductions import DOT, TAKE
+
+_FLOATS, _INT = types.CPointer(types.float64), types.intp
+_INSTRUCTION = types.void(types.CPointer(types.int32), types.CPointer(types.int32), _FLOATS, _FLOATS, _INT, _INT)
+_UPDATE = types.void(_FLOATS, _INT, _FLOATS, _INT, _INT, _FLOATS, _FLOATS)
+_CODE, _MATRIX, _VECTOR, _INDICES = types.int32[:, ::1], types.float64[:, ::1], types.float64[::1], types.int64[::1]
+_PROGRAM = types.Tuple([*[_CODE] * 4, types.int32[::1], _INDICES, _INDICES, *[types.int64] * 4])
+_BATCH = (_PROGRAM, _VECTOR, _MATRIX, _INDICES, _MATRIX)
+
+_TEMPLATES = {
+    SPREAD: (instructions.spread_forward, instructions.spread_backward),
+    PRODUCT: (instructions.product_forward, instructions.product_backward),
+    DOT: (instructions.dot_forward, instructions.dot_backward),
+    TAKE: (instructions.take_forward, instructions.take_backward),
+    LOOKUP: (instructions.take_forward, instructions.take_backward),
+}
+
+# Numba's cache sees edits to a template's own file alone, so each name carries a digest of all of these.
+_SOURCES = [rules.__file__, tape.__file__, *map(str, sorted(Path(__file__).parent.glob("*.py")))]
+
+_lock = threading.RLock()
+_built: dict[str, Any] = {}
+_custom: dict[Op, tuple[Watch, Any]] = {}
+
+
+def instruction(kind: Any, backward: bool) -> Any:
+    """The compiled function for one kind of instruction. It has an `address`, valid while it is alive."""
+    if kind is PRODUCT:
+        _link_blas()
+    if kind in _TEMPLATES:
+        return _build(_TEMPLATES[kind][backward], "", _INSTRUCTION)
+    inputs = (0,) * len(kind.partials)
+    if kind is not COPY and is_custom(kind):
+        return _build_custom(kind, inputs)
+    if not backward:
+        return _build(instructions.forward, kind.name, _INSTRUCTION, VALUE=_helper(kind.value), INPUTS=inputs)
+    passes = [_helper(instructions.pass_nothing)] * 3
+    for position, partial in enumerate(kind.partials):
+        if partial is not rules.flat:
+            passes[position] = _inlined(instructions.pass_back, PARTIAL=_helper(partial))
+    first, second, third = passes
+    return _build(instructions.backward, kind.name, _INSTRUCTION, INPUTS=inputs, FIRST=first, SECOND=second, THIRD=third)
+
+
+def update(rule: Callable[..., Any], settings: int, memories: int) -> Any:
+    """The compiled loop of an optimizer's update rule."""
+    name = f"{rule.__name__}_{memories}_{_digest(rule.__code__.co_filename)}"
+    return _build(kernel.update, name, _UPDATE, RULE=_helper(rule), SETTINGS=(0,) * settings, MEMORIES=memories)
+
+
+@cache
+def run() -> Any:
+    """The compiled `kernel.run`."""
+    return _build(kernel.run, "", types.float64(*_BATCH, _MATRIX), from_python=True)
+
+
+@cache
+def descend() -> Any:
+    """The compiled `kernel.descend`."""
+    signature = types.int64(*_BATCH, _INDICES, _VECTOR, types.int64, types.int64[:, ::1], _MATRIX, _VECTOR)
+    return _build(kernel.descend, "", signature, from_python=True, run=run())
+
+
+def _build(template: Any, name: str, signature: Any, from_python: bool = False, **given: Any) -> Any:
+    name = f"{template.__name__}_{name}_{_digest(*_SOURCES)}"
+    with _lock:
+        if name not in _built:
+            function = rebind(template, _helper, **given)
+            function.__qualname__ = name
+            compiler = numba.njit if from_python else numba.cfunc
+            options = _options(template) | ({"nogil": True} if from_python else {})
+            with event.install_listener("numba:run_pass", _Announcer()):
+                try:
+                    _built[name] = compiler(signature, cache=True, **options)(function)
+                except (RuntimeError, OSError):  # there is nowhere to write the cache
+                    _built[name] = compiler(signature, **options)(function)
+        return _built[name]
+
+
+def _build_custom(op: Op, inputs: tuple[int, ...]) -> Any:
+    """Never from the disk, and afresh whenever something that the value function names has changed."""
+
+    def helper(thing: Any) -> Any:
+        if hasattr(thing, "op") and isinstance(thing, FunctionType):
+            return helper(thing.op.value)
+        mine = isinstance(thing, FunctionType) and not thing.__module__.startswith("numpy")
+        return numba.njit(error_model="numpy", boundscheck=True)(rebind(thing, helper)) if mine else thing
+
+    with _lock:
+        if op not in _custom or _custom[op][0].changed():
+            try:
+                function = rebind(instructions.custom_forward, VALUE=helper(op.value), INPUTS=inputs)
+                _custom[op] = Watch(op), numba.cfunc(_INSTRUCTION, error_model="numpy")(function)
+            except Exception as error:
+                code = getattr(op.value, "__code__", None)
+                where = f'\n  File "{code.co_filename}", line {code.co_firstlineno}' if code else ""
+                raise TraceError(
+                    f"Numba cannot compile the value function of the op {op.name!r}.{where}\n"
+                    "Write it with floats, arithmetic and the math module."
+                ) from error
+        return _custom[op][1]
+
+
+def _helper(thing: Any) -> Any:
+    """What a name means in compiled code: an op is its value function, and any function is compiled too."""
+    if isinstance(thing, FunctionType):
+        return _helper(thing.op.value) if hasattr(thing, "op") else _inlined(thing)
+    return _helper(vectormath.REPLACEMENTS[thing]) if any(thing is f for f in vectormath.REPLACEMENTS) else thing
+
+
+@cache
+def _inlined(function: Any, **given: Any) -> Any:
+    copy = rebind(function, _helper, **given)
+    copy.__qualname__ = f"helper_{uuid.uuid4().hex}"  # code cached by different runs must not share a symbol
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_options(function))(copy)
+
+
+def _options(function: Any) -> dict[str, Any]:
+    """Arithmetic is rounded just as Python's is, except in sums of products and in our own exp."""
+    flags = {"contract", "reassoc"} if function in instructions.SUMS_OVER_LANES else set()
+    if function.__module__ == vectormath.__name__:
+        flags = {"contract"}
+    return {"error_model": "numpy", "fastmath": flags or False}
+
+
+@cache
+def _digest(*paths: str) -> str:
+    return hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()[:12]
+
+
+@cache
+def _link_blas() -> None:
+    address = get_cython_function_address("scipy.linalg.cython_blas", "dgemm")
+    llvmlite.binding.add_symbol(intrinsics.GEMM_SYMBOL, address)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says, once, why the program has paused. Numba calls it only when the cache has missed."""
+
+    announced = False
+
+    def on_start(self, _: object) -> None:
+        if not _Announcer.announced:
+            _Announcer.announced = True
+            print("glassgrad: compiling the kernel with Numba (a few seconds; cached from now on)", file=sys.stderr)
+
+    def on_end(self, _: object) -> None:
+        pass

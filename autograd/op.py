@@ -1,0 +1,202 @@
+"""From a row of the calculus table to a function that computes it and grows the graph.
+
+Given plain numbers, such a function returns a float. Given any Value, it returns a new Value that records
+the op, its inputs and the numbers that they held. One-input and two-input ops have factories of their own,
+because they are nearly all of a graph and a generic call takes three times as long.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import autograd.value as core
+from autograd import hooks
+from autograd.hooks import current_scope, tracers
+from autograd.ieee import FAULTS, REAL, evaluate, real
+from autograd.signatures import Binary, Infix, Nary, Unary
+from autograd.ufuncs import elementwise
+
+Partial: TypeAlias = Callable[..., Any]
+
+OPS: dict[str, Any] = {}  # the function of each built-in op, by name
+_new = object.__new__
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    """A name, a value function on floats, and one partial derivative for each input."""
+
+    name: str
+    value: Callable[..., float]
+    partials: tuple[Partial, ...]
+
+    def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
+        """The partials at `operands`, for each of `inputs` that is not None."""
+        return [
+            None if source is None else _slope(partial, *operands, out)
+            for source, partial in zip(inputs, self.partials, strict=True)
+        ]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Reduction:
+    """An op on any number of inputs. One function gives all of its partials."""
+
+    name: str
+    value: Callable[..., float]
+    gradient: Callable[[Sequence[Any]], Sequence[Any]]
+
+    def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
+        """The partials at `operands`."""
+        return self.gradient(operands)
+
+
+def _slope(partial: Partial, *operands: Any) -> Any:
+    try:
+        slope = partial(*operands)
+        return slope if isinstance(slope, core.Value) else real(slope)
+    except (*FAULTS, TypeError, AttributeError):
+        # Floats raise on 1 / 0, go complex and have no .exp(). Values have none of these troubles.
+        slope = partial(*(x if isinstance(x, core.Value) else core.Value(x) for x in operands))
+        if isinstance(slope, core.Value):
+            return slope if any(isinstance(x, core.Value) for x in operands) else slope._data
+        return real(slope)
+
+
+def unary(name: str, value: Callable[[float], float], partial: Partial) -> Unary:
+    """Add an op of one input to the table."""
+    op = Op(name, value, (partial,))
+
+    def apply(a: Any, /) -> Any:
+        if isinstance(a, core.Value):
+            x = a._data
+        elif isinstance(a, REAL):
+            x, a = float(a), None
+        else:
+            return elementwise(apply, a)
+        try:
+            out = value(x)
+        except FAULTS:
+            out = evaluate(value, x)
+        if a is None:
+            return out
+        node = _new(core.Value)
+        node._data = node._out = out
+        node._grad = 0.0
+        node._op = op
+        node._a, node._x = a, x
+        node._b = node._y = None
+        node._scope = current_scope()
+        if tracers:
+            hooks.made(node)
+        return node
+
+    return OPS.setdefault(name, _named(apply, op))  # type: ignore[no-any-return]
+
+
+def binary(name: str, value: Callable[[float, float], float], *partials: Partial) -> Binary:
+    """Add an op of two inputs to the table."""
+    return _two_inputs(Op(name, value, partials), elementwise)  # type: ignore[no-any-return]
+
+
+def infix(name: str, value: Callable[[float, float], float], *partials: Partial) -> Infix:
+    """Add an operator to the table. It leaves a foreign operand, such as an array, to that one's type."""
+    return _two_inputs(Op(name, value, partials), lambda *_: NotImplemented)  # type: ignore[no-any-return]
+
+
+def _two_inputs(op: Op, foreign: Callable[..., Any]) -> Any:
+    value = op.value
+
+    def apply(first: Any, second: Any, /) -> Any:
+        if isinstance(first, core.Value):
+            a, x = first, first._data
+        elif isinstance(first, REAL):
+            a, x = None, float(first)
+        else:
+            return foreign(apply, first, second)
+        if type(second) is float:
+            b, y = None, second
+        elif isinstance(second, core.Value):
+            b, y = second, second._data
+        elif isinstance(second, REAL):
+            b, y = None, float(second)
+        else:
+            return foreign(apply, first, second)
+        try:
+            out = value(x, y)
+        except FAULTS:
+            out = evaluate(value, x, y)
+        if a is None and b is None:
+            return out
+        node = _new(core.Value)
+        node._data = node._out = out
+        node._grad = 0.0
+        node._op = op
+        node._a, node._x = a, x
+        node._b, node._y = b, y
+        node._scope = current_scope()
+        if tracers:
+            hooks.made(node)
+        return node
+
+    return OPS.setdefault(op.name, _named(apply, op))
+
+
+def reflected(operator: Infix) -> Infix:
+    """The same operator with the Value on its right, as in `2 * x`."""
+    return lambda right, left: operator(left, right)  # type: ignore[return-value]
+
+
+def nary(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
+    """Add an op of any fixed number of inputs to the table."""
+    return OPS.setdefault(name, function_of(Op(name, value, partials)))  # type: ignore[no-any-return]
+
+
+def function_of(op: Op) -> Nary:
+    """The function that applies `op`."""
+
+    def apply(*operands: Any) -> Any:
+        if len(operands) != len(op.partials):
+            raise TypeError(f"{op.name} takes {len(op.partials)} inputs, but got {len(operands)}")
+        if all(isinstance(x, (core.Value, *REAL)) for x in operands):
+            return apply_wide(op, operands)
+        return elementwise(apply, *operands)
+
+    return _named(apply, op)  # type: ignore[no-any-return]
+
+
+def apply_wide(op: Op | Reduction, operands: tuple[Any, ...]) -> Any:
+    """Apply an op to a tuple of Values and numbers."""
+    inputs = operands
+    try:
+        numbers = tuple([x._data for x in operands])
+    except AttributeError:
+        kind = core.Value
+        inputs = tuple([None if type(x) is float or not isinstance(x, kind) else x for x in operands])
+        numbers = tuple([x if type(x) is float else x._data if isinstance(x, kind) else real(x) for x in operands])
+    try:
+        out = float(op.value(*numbers))
+    except (*FAULTS, TypeError):
+        out = evaluate(op.value, *numbers)
+    if all(source is None for source in inputs) if inputs is not operands else not inputs:
+        return out
+    node = _new(core.Value)
+    node._data = node._out = out
+    node._grad = 0.0
+    node._op = op
+    node._a, node._x = inputs, numbers
+    node._b = node._y = None
+    node._scope = current_scope()
+    if tracers:
+        hooks.made(node)
+    return node
+
+
+def _named(function: Any, op: Op) -> Any:
+    function.op = op
+    function.__name__ = function.__qualname__ = op.name
+    function.__module__ = "autograd"
+    function.__doc__ = f"The op `{op.name}`: gives a Value if any input is one, and else a float."
+    return function
