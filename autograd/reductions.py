@@ -21,11 +21,15 @@ class BadIndexError(IndexError, ValueError):
         return cls(f"class or lookup index {index:g} is out of range: expected a whole number from 0 to {size - 1}")
 
 
+def position(index: float, size: int) -> int:
+    """`index` as an integer, if it points at one of `size` items."""
+    if not (0 <= index < size and index % 1 == 0):
+        raise BadIndexError.of(index, size)
+    return int(index)
+
+
 def _pick(*numbers: float) -> float:
-    *items, index = numbers
-    if not (0 <= index < len(items) and index % 1 == 0):
-        raise BadIndexError.of(index, len(items))
-    return items[int(index)]
+    return numbers[position(numbers[-1], len(numbers) - 1)]
 
 
 def _sum_of_products(*numbers: float) -> float:

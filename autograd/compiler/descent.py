@@ -1,38 +1,47 @@
 """Gradient descent inside the kernel: many optimizer steps for one call from Python."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Floats, Integers, read_data, write_data
-from autograd.compiler.machine import BY_LIVE, Machine
+from autograd.compiler.machine import BY_LIVE, CALL_CELLS, CALL_NANOSECONDS, Machine
 from autograd.value import Value
 
 
 class Descent:
     """A private copy of some weights and of their optimizer's state, which the kernel trains.
 
-    The machine's one output is the loss of a row. Every one of `weights` must be on its tape.
+    The machine's one output is the loss of a row.
     """
 
     def __init__(
-        self, machine: Machine, weights: Sequence[Value], rule: Callable[..., Any], state: Floats,
-        settings: Sequence[float], steps: int,
-    ) -> None:  # fmt: skip
+        self, machine: Machine, weights: Sequence[Value], rule: Callable[..., Any], memories: int, settings: int
+    ) -> None:
         from autograd.compiler.native import jit
 
         tape = machine.tape
+        if unused := [*set(weights).difference(tape.live)]:  # their gradient is zero, but they may still decay
+            slots = np.append(tape.live_slots, tape.u_size + np.arange(len(unused)))
+            tape = replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused))
+            machine = Machine(tape)
         self.machine, self._weights = machine, weights
-        self._descend, self._update = jit.descend(), jit.update(rule, 1 + len(settings), len(state))
+        self._descend, self._update = jit.descend(), jit.update(rule, 1 + settings, memories)
         slot_of = dict(zip(tape.live, tape.live_slots.tolist(), strict=True))
         self._slots = np.fromiter(map(slot_of.__getitem__, weights), np.int64, len(weights))
         ordered = np.sort(self._slots)
         starts = np.flatnonzero(np.diff(ordered, prepend=-2) != 1)
         self._spans = np.column_stack([ordered[starts], np.diff(starts, append=len(ordered))])
         self._memory = machine.new_memory()
-        self._state = np.zeros((len(state), machine.u_size))
-        self.load(state, settings, steps)
+        self._state = np.zeros((memories, machine.u_size))
+
+    def steps_per_call(self, batch_size: int) -> int:
+        """How many batches to give `run` at once."""
+        tape = self.machine.tape
+        by_time = CALL_NANOSECONDS // (tape.work * batch_size + 4 * tape.u_size + 1000)
+        return max(1, min(by_time, CALL_CELLS // (batch_size * (len(tape.noise) + 1))))
 
     def load(self, state: Floats, settings: Sequence[float], steps: int) -> None:
         """Take up the Values' current `.data`, and this state of the optimizer."""

@@ -16,8 +16,8 @@ BY_ARGUMENTS, BY_LIVE, FORWARD_ONLY = 0, 3, 6
 
 _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _MAX_BYTES = 1 << 27
-_CALL_NANOSECONDS = 50_000_000  # Python can act on Ctrl-C only between calls of the kernel
-_CALL_CELLS = 1 << 20  # numbers handed over in one call
+CALL_NANOSECONDS = 50_000_000  # Python can act on Ctrl-C only between calls of the kernel
+CALL_CELLS = 1 << 20  # numbers handed over in one call
 
 
 class Machine:
@@ -32,9 +32,9 @@ class Machine:
         self._lanes = max(1, min(max(_CACHE_BYTES // lane_bytes // 32, 1) * 32, 128, _MAX_BYTES // lane_bytes))
         self.u_size = -(-tape.u_size // 8) * 8
         self.rows_per_call = max(
-            self._lanes, min(_CALL_NANOSECONDS // (tape.work + 1), _CALL_CELLS // (tape.width + len(tape.noise) + 1))
+            self._lanes, min(CALL_NANOSECONDS // (tape.work + 1), CALL_CELLS // (tape.width + len(tape.noise) + 1))
         )
-        self._all_leaves = all(value._op is None for value in tape.live)
+        self.all_leaves = all(value._op is None for value in tape.live)
         self._programs: dict[int, Any] = {}
         self._functions: list[Any] = []  # kept alive, since programs hold only their addresses
         self._threads = threading.local()
@@ -66,7 +66,7 @@ class Machine:
             mean += share * self.run(BY_LIVE, memory, rows, start)
             with np.errstate(invalid="ignore"):
                 gradient += share * memory[len(memory) // 2 :][tape.live_slots]
-        if self._all_leaves:
+        if self.all_leaves:
             add_grads(tape.live, gradient)
         else:  # some were computed, so the gradient flows on through their own graphs
             dot(tape.live, gradient.tolist()).backward()

@@ -1,0 +1,99 @@
+"""Two ways to take optimizer steps on a run of batches: all inside the kernel, or one by one in Python."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from autograd.arrays import Floats, Integers
+from autograd.compiler.descent import Descent
+from autograd.compiler.machine import Machine, side_by_side
+from nn.optim import DivergenceError, Optimizer, adam, rmsprop, sgd
+from nn.running import Runner
+
+_LONGEST_STEP = 300_000_000  # nanoseconds: the kernel cannot hear Ctrl-C in the middle of one
+
+
+class LoopEngine:
+    """The ordinary training loop. It serves any model and any optimizer."""
+
+    steps_per_run = 1
+
+    def __init__(self, runner: Runner, machine: Machine | None, optimizer: Optimizer, X: Floats, y: Floats) -> None:
+        self._runner, self._machine, self._optimizer, self._data = runner, machine, optimizer, (X, y)
+
+    def run(self, order: Integers, bounds: Integers) -> Floats:
+        """Step on each batch `order[bounds[i]:bounds[i + 1]]` until one diverges. Returns the sound losses."""
+        losses = []
+        for start, stop in pairwise(bounds):
+            self._optimizer.zero_grad()
+            if not math.isfinite(loss := self._backward(order[start:stop])):
+                break
+            try:
+                self._optimizer.step()
+            except DivergenceError:
+                break
+            losses.append(loss)
+        return np.array(losses)
+
+    def _backward(self, batch: Integers) -> float:
+        if self._machine:
+            return self._machine.backward(*(column[batch] for column in self._data))
+        mean = 0.0
+        for row in batch:  # one graph at a time, however large the batch
+            share = self._runner.on_row(self._data, row) / len(batch)
+            share.backward()
+            mean += share.data
+        return mean
+
+    def store(self) -> None:
+        """Bring the model and the optimizer up to date. Here they always are."""
+
+
+class KernelEngine:
+    """The same loop as machine code, on a copy of the weights."""
+
+    def __init__(self, machine: Machine, optimizer: Optimizer, rows: Floats, batch_size: int) -> None:
+        self._optimizer, self._rows, self._memories = optimizer, rows, optimizer.memories()
+        self._descent = Descent(machine, optimizer.parameters, type(optimizer).rule, self._memories, len(optimizer.settings()))
+        self.steps_per_run = self._descent.steps_per_call(batch_size)
+        self._is_ahead = False
+
+    def run(self, order: Integers, bounds: Integers) -> Floats:
+        """As `LoopEngine.run`."""
+        if not self._is_ahead:
+            optimizer = self._optimizer
+            self._descent.load(optimizer.state[: self._memories], optimizer.settings(), optimizer.steps)
+            self._is_ahead = True
+        return self._descent.run(self._rows, order, bounds)
+
+    def store(self) -> None:
+        """Bring the model and the optimizer up to date. The next run starts from whatever they then hold."""
+        if self._is_ahead:
+            self._optimizer.state[: self._memories], self._optimizer.steps = self._descent.store()
+            self._is_ahead = False
+
+
+class Engines:
+    """Picks the engine that suits the model and the optimizer as they are now."""
+
+    def __init__(self, runner: Runner, optimizer: Optimizer, X: Floats, y: Floats, batch_size: int) -> None:
+        self._runner, self._optimizer, self._data, self._batch_size = runner, optimizer, (X, y), batch_size
+        self._made_for: object = None
+
+    def current(self) -> LoopEngine | KernelEngine:
+        """The last engine, unless the model has had to be traced again."""
+        machine, optimizer = self._runner.machine(*self._data), self._optimizer
+        if self._made_for != (needs := (machine, optimizer.memories(), optimizer.parameters)):
+            self._made_for = (machine, optimizer.memories(), list(optimizer.parameters))
+            if machine and set(machine.tape.live).isdisjoint(needs[2]) and all(x.op is None for x in machine.tape.live):
+                raise ValueError("the loss depends on none of the optimizer's parameters: are they another model's?")
+            self._engine = self._make(machine)
+        return self._engine
+
+    def _make(self, machine: Machine | None) -> LoopEngine | KernelEngine:
+        optimizer = self._optimizer
+        is_stock = getattr(optimizer.step, "__func__", None) is Optimizer.step and type(optimizer).rule in (sgd, adam, rmsprop)
+        if machine and is_stock and machine.all_leaves and machine.tape.work * self._batch_size < _LONGEST_STEP:
+            return KernelEngine(machine, optimizer, side_by_side(list(self._data)), self._batch_size)
+        return LoopEngine(self._runner, machine, optimizer, *self._data)
