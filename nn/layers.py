@@ -30,7 +30,7 @@ class Neuron(Module):
         """`n_out` is the width of the layer that the neuron is in, which scales its first weights."""
         self.activation = _function(activation)
         size, generator = whole_number("n_in", n_in), _generator(seed)
-        if _name(self.activation) in RAMPS:  # He: a ramp silences half of its inputs
+        if activation_name(self.activation) in RAMPS:  # He: a ramp silences half of its inputs
             weights = generator.normal(0, math.sqrt(2 / size), size)
         else:  # Glorot
             weights = generator.uniform(-1, 1, size) * math.sqrt(6 / (size + n_out))
@@ -46,7 +46,7 @@ class Neuron(Module):
         return total if self.activation is None else self.activation(total)
 
     def __repr__(self) -> str:
-        return f"Neuron({len(self.w)}, {_name(self.activation)})"
+        return f"Neuron({len(self.w)}, {activation_name(self.activation)})"
 
 
 class Layer(Module):
@@ -70,7 +70,7 @@ class Layer(Module):
 
     def __repr__(self) -> str:
         first = self.neurons[0]
-        return f"Layer({len(first.w)} → {len(self.neurons)}, {_name(first.activation)})"
+        return f"Layer({len(first.w)} → {len(self.neurons)}, {activation_name(first.activation)})"
 
 
 class MLP(Module):
@@ -205,5 +205,6 @@ def _function(activation: Activation) -> Callable[[Value], Value] | None:
     return getattr(autograd, activation)  # type: ignore[no-any-return]
 
 
-def _name(activation: object) -> str:
+def activation_name(activation: object) -> str:
+    """What to call an activation."""
     return "linear" if activation is None else getattr(activation, "__name__", type(activation).__name__)

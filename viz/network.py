@@ -1,0 +1,155 @@
+"""A model as DOT: the classic diagram of neurons in layers, or an outline of its modules if it has no such form."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import graphviz
+
+from autograd import Value, steps
+from autograd.backprop import forward_order
+from nn import MLP, Layer, Neuron, tree
+from nn.data import flatten
+from nn.layers import activation_name
+from viz import describe, style, text
+from viz.names import indexed
+from viz.style import markup
+
+_MAX_CIRCLES, _TALLEST, _MAX_LAYERS = 48, 8, 10
+
+
+def layers_of(model: object) -> list[list[Neuron]]:
+    """The neurons of a model, layer by layer, if each layer is as wide as the next one's input."""
+    if isinstance(model, Neuron):
+        return [[model]]
+    layers = [module.neurons for module in tree.modules(model) if isinstance(module, Layer)]
+    return layers if all(len(before) == len(after[0].w) for before, after in pairwise(layers)) else []
+
+
+@dataclass
+class Pass:
+    """The activations of one sample, and the gradients of `of` by them. Keys are neurons, or input positions."""
+
+    activations: dict[object, Value]
+    gradients: dict[Value, float]
+    of: str
+
+    @classmethod
+    def through(cls, model: Any, sample: Any, target: Any, loss: Any) -> "Pass":
+        """Run `model` in evaluation mode, changing no `.grad`."""
+        inputs = [x if isinstance(x, Value) else Value(x) for x in flatten(sample)]
+        with tree.mode(model, training=False):
+            result = model(inputs)
+        outputs: Any = flatten(result)
+        if target is not None:
+            root, of = loss(result, target), "the loss"
+        else:
+            root, of = max(outputs, key=lambda x: x.data), "the largest output" if len(outputs) > 1 else "the output"
+        activations: dict[object, Value] = dict(enumerate(inputs))
+        activations.update({id(node._scope[0]): node for node in forward_order(*outputs) if node._scope})
+        return cls(activations, {root: 1.0} | {step.input: step.total for step in steps(root)}, of)
+
+
+def network(model: object, layers: list[list[Neuron]], run: Pass | None, direction: str | None) -> str:
+    """The DOT source of the diagram. Every position is fixed, so Graphviz only draws."""
+    widths = [len(layers[0][0].w), *map(len, layers)]
+    columns = _some(len(widths), _MAX_LAYERS)
+    most = max(3, min(_TALLEST, _MAX_CIRCLES // len(columns)))
+    rows = {column: _some(widths[column], most) for column in columns if column is not None}
+    across, down = (2.3, 1.0) if run else (1.9, 0.55)
+    top = max(map(len, rows.values())) / 2 + (0.3 if run else 0.8)
+
+    def at(column: float, row: float) -> dict[str, str]:
+        x, y = (row * -down, -column * across * 0.8) if direction == "TB" else (column * across, row * down)
+        return {"pos": f"{x:.2f},{y:.2f}!"}
+
+    dot = graphviz.Digraph(
+        graph_attr=style.PAGE | {"layout": "neato", "outputorder": "edgesfirst", "label": _caption(model, run)},
+        node_attr=style.NODE | {"shape": "circle", "fixedsize": "shape", "width": "0.86" if run else "0.38", "label": ""},
+        edge_attr=style.EDGE | {"arrowhead": "none"},
+    )
+    plain = {"shape": "plain", "fixedsize": "false"}
+    for place, column in enumerate(columns):
+        if column is None:
+            skipped = len(widths) - len(rows)
+            dot.node("skipped", style.stacked(markup("⋯", size=20), markup(f"{skipped} layers not drawn", style.GREY)), **plain, **at(place, 0))
+            continue
+        heading = _heading(widths[column], layers[column - 1] if column else None, sum(row is not None for row in rows[column]))
+        dot.node(f"heading{column}", heading, **plain, **at(place, top + (direction == "TB") * 0.6))
+        for height, row in enumerate(rows[column]):
+            where = at(place, (len(rows[column]) - 1) / 2 - height)
+            if row is None:
+                dot.node(f"gap{column}", "⋯" if direction == "TB" else "⋮", **plain, **where)
+            else:
+                look = style.BOXES["op" if column else "input"] | {"style": "filled"} | (style.ROOT if column == len(layers) else {})
+                key = id(layers[column - 1][row]) if column else row
+                dot.node(f"n{column}_{row}", **look | _figures(run, key), **where)
+
+    weights = [
+        (f"n{before}_{i}", f"n{after}_{j}", layers[before][j].w[i].data)
+        for before, after in pairwise(columns) if before is not None and after is not None
+        for i in rows[before] if i is not None
+        for j in rows[after] if j is not None
+    ]  # fmt: skip
+    largest = max((abs(weight) for _, _, weight in weights if math.isfinite(weight)), default=0)
+    for source, target, weight in weights:
+        look = style.signed_edge(weight, largest)
+        look["color"] += "B0" if len(weights) > 20 else ""
+        numbered = {"taillabel": text.number(weight, 3), "labeldistance": "3.2", "labelangle": "14"} if len(weights) <= 8 else {}
+        dot.edge(source, target, **look, **numbered)
+    return str(dot.source)
+
+
+def _some(total: int, most: int) -> list[int | None]:
+    """The positions to show, with None for those left out."""
+    if total <= most:
+        return list(range(total))
+    return [*range(most // 2), None, *range(total - (most - 1) // 2, total)]
+
+
+def _heading(width: int, neurons: list[Neuron] | None, shown: int) -> str:
+    what = f"{width:,} {text.label(activation_name(neurons[0].activation))}" if neurons else text.count(width, "input")
+    return style.stacked(markup(what, size=13, bold=True), markup(f"{width - shown:,} not drawn" * (shown < width), style.GREY, 10))
+
+
+def _figures(run: Pass | None, key: object) -> dict[str, str]:
+    if run is None or key not in run.activations:
+        return {}
+    node = run.activations[key]
+    gradient = markup(text.number(run.gradients.get(node, 0.0), 3), style.BLUE, 11)
+    dead = node.op == "relu" and node.data == 0
+    label = style.stacked(markup(text.number(node.data, 3)), gradient, markup("dead" * dead, style.VERMILLION, 9, True))
+    return {"label": label} | (style.IDLE if dead else {})
+
+
+def _caption(model: Any, run: Pass | None) -> str:
+    lines = [f"{text.count(len(list(model.parameters())), 'parameter')}. Weights: solid +, dashed −; thicker is larger. Biases are not drawn."]
+    if run:
+        lines.append(f"In each circle: the activation, and in blue the gradient of {run.of} by it.")
+    if not isinstance(model, (MLP, Layer, Neuron)):
+        lines.append("Only the dense layers are drawn, in the order of their definition; draw(model(x)) shows every op.")
+    return style.stacked(markup(" "), *(markup(line, style.GREY, 10) for line in lines))
+
+
+def outline(model: Any, direction: str | None) -> str:
+    """The DOT source of a tree of a model's modules, as deep as fits."""
+    caption = style.stacked(markup(" "), markup("The modules of the model. Give it an input to see how they connect.", style.GREY, 10))
+    dot = graphviz.Digraph(
+        graph_attr=style.PAGE | {"rankdir": direction or "LR", "nodesep": "0.15", "label": caption},
+        node_attr=style.NODE | style.BOXES["call"],
+        edge_attr=style.EDGE | {"color": style.GREY, "arrowhead": "none"},
+    )
+    queue: list[tuple[str, Any]] = [("", model)]
+    for number, (name, module) in enumerate(queue):
+        children = [] if isinstance(module, Layer) else tree.children(module)
+        shown = children[: max(0, _MAX_CIRCLES // 2 - len(queue))]
+        dot.node(f"n{number}", style.stacked(
+            markup(text.label(indexed(name)), size=13, bold=True),
+            markup(describe.module_summary(module)),
+            markup(text.count(len(list(module.parameters())), "parameter"), style.GREY, 10),
+            markup(f"{text.count(len(children) - len(shown), 'module')} not drawn" * (len(shown) < len(children)), style.GREY, 10),
+        ))  # fmt: skip
+        dot.edges((f"n{number}", f"n{len(queue) + i}") for i in range(len(shown)))
+        queue += shown
+    return str(dot.source)

@@ -1,0 +1,55 @@
+"""The look of every picture. The colours are Okabe and Ito's, which suit colour-blind readers.
+
+Colour never carries a meaning alone: kinds of box differ in outline too, and negative edges are dashed.
+"""
+
+import math
+from html import escape
+
+BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1B1F24", "#5C6570", "#AEB6BF"
+FONT = "Helvetica"
+
+# An opaque background keeps dark text readable in a dark notebook.
+PAGE = {"bgcolor": "white", "pad": "0.2", "fontname": FONT, "fontcolor": GREY, "fontsize": "11"}
+NODE = {"fontname": FONT, "fontsize": "12", "fontcolor": INK, "color": INK}
+EDGE = {"fontname": FONT, "fontsize": "11", "fontcolor": INK, "arrowsize": "0.7"}
+
+BOXES = {
+    "input": {"style": "filled", "fillcolor": "#E1F1FB", "color": BLUE},
+    "parameter": {"style": "filled", "fillcolor": "#FFF0CC", "color": "#9A6A00", "shape": "note"},
+    "outside": {"style": "rounded,dashed", "color": GREY},
+    "op": {"style": "rounded,filled", "fillcolor": "white"},
+    "call": {"style": "filled", "fillcolor": "#EEF1F4", "shape": "box3d"},
+    "stretch": {"style": "rounded,filled,dashed", "fillcolor": "#EEF1F4"},
+}
+ROOT = {"fillcolor": "#D3F0E4", "color": "#00674B", "penwidth": "2.6"}
+IDLE = {"fillcolor": "#E4E6E9", "color": GREY}
+FAULT = {"fillcolor": "#FBDDCB", "color": VERMILLION, "penwidth": "2.6"}
+
+
+def signed_edge(amount: float, largest: float) -> dict[str, str]:
+    """Blue for positive, dashed vermillion for negative and dotted for zero; thicker for larger."""
+    if amount == 0:
+        return {"color": FAINT, "style": "dotted", "penwidth": "1.2"}
+    if not math.isfinite(amount):
+        return {"color": PURPLE, "style": "bold", "penwidth": "3"}
+    signed = {"color": BLUE} if amount > 0 else {"color": VERMILLION, "style": "dashed"}
+    return signed | {"penwidth": thickness(amount, largest)}
+
+
+def thickness(amount: float, largest: float) -> str:
+    """A pen width for `amount`."""
+    return f"{0.6 + 2.6 * math.sqrt(abs(amount) / largest) if largest and math.isfinite(amount) else 1:.2f}"
+
+
+def markup(words: str, colour: str = INK, size: int = 12, bold: bool = False) -> str:
+    """Text for an HTML-like label, safe from Graphviz's own escapes."""
+    safe = escape(words.replace("\\", "\\\\")).replace("]", "&#93;")
+    return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>' if words else ""
+
+
+def stacked(*lines: str) -> str:
+    """An HTML-like label of centred lines."""
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines if line)
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>' if rows else ""
