@@ -169,7 +169,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not _Announcer.announced:
             _Announcer.announced = True
-            print("glassgrad: compiling the kernel with Numba (a few seconds; cached from now on)", file=sys.stderr)
+            print("glassgrad: Numba is compiling the kernel for these ops (a few seconds, once)", file=sys.stderr)
 
     def on_end(self, _: object) -> None:
         pass
