@@ -33,7 +33,7 @@ def operands(node: core.Value) -> tuple[Sequence[core.Value | None], Sequence[fl
     if node._op is None:
         return (), ()
     if type(node._a) is tuple:
-        return node._a, node._x
+        return node._a + node._b, node._x + node._y
     if node._y is None:
         return (node._a,), (node._x,)
     return (node._a, node._b), (node._x, node._y)
@@ -41,25 +41,31 @@ def operands(node: core.Value) -> tuple[Sequence[core.Value | None], Sequence[fl
 
 def forward_order(*roots: core.Value) -> list[core.Value]:
     """The computed Values behind `roots`, each after all of its inputs."""
-    order: list[core.Value] = []
-    seen: set[core.Value] = set()
-    stack: list[Any] = [root for root in reversed(roots) if root._op]  # a loop, as graphs outgrow recursion
-    while stack:
-        node = stack.pop()
-        if node is None:  # marks that the inputs of the node beneath are done
-            order.append(stack.pop())
-        elif node not in seen:
-            seen.add(node)
+    done: dict[core.Value, None] = {}
+    looked_at: set[int] = set()  # the tuples of wide ops, which neurons share
+    stack: list[Any] = [None, *[root for root in reversed(roots) if root._op]]  # graphs outgrow recursion
+    node = stack.pop()
+    while node is not None:
+        a, b = node._a, node._b
+        if type(a) is tuple:
             stack.append(node)
-            stack.append(None)
-            a, b = node._a, node._b
-            if b is not None and b._op is not None:
-                stack.append(b)
-            if type(a) is tuple:
-                stack += [v for v in a[::-1] if v is not None and v._op is not None and v not in seen]
-            elif a is not None and a._op is not None:
-                stack.append(a)
-    return order
+            for inputs in b, a:
+                if id(inputs) not in looked_at:
+                    looked_at.add(id(inputs))
+                    stack += [x for x in reversed(inputs) if x is not None and x._op is not None and x not in done]
+            if stack[-1] is node:
+                done[stack.pop()] = None
+            node = stack.pop()
+        elif a is not None and a._op is not None and a not in done:
+            stack.append(node)
+            node = a
+        elif b is not None and b._op is not None and b not in done:
+            stack.append(node)
+            node = b
+        else:
+            done[node] = None
+            node = stack.pop()
+    return list(done)
 
 
 def local_derivatives(node: core.Value) -> list[tuple[core.Value, float]]:
@@ -98,23 +104,26 @@ def backward(root: core.Value) -> None:
     root._grad += 1.0
     for node in reversed(order):
         upstream = node._grad
-        if not upstream:  # zero times anything is zero, here and in `if local` below
+        if upstream == 0.0:  # zero times anything is zero, here and below
             continue
-        op, a, b, x, y, out = node._op, node._a, node._b, node._x, node._y, node._out
-        if type(a) is tuple:
-            for source, local in zip(a, op.slopes(a, x, out)):  # noqa: B905 (strict= would slow the loop)
-                if source is not None and local:
-                    source._grad += upstream * local
-            continue
-        try:
-            if y is None:
-                by_a, by_b = op.partials[0](x, out), None
+        a = node._a
+        if type(a) is not tuple:
+            b, partials = node._b, node._op.partials
+            try:
+                if node._y is None:
+                    by_a, by_b = partials[0](node._x, node._out), 0.0
+                else:
+                    by_a = 0.0 if a is None else partials[0](node._x, node._y, node._out)
+                    by_b = 0.0 if b is None else partials[1](node._x, node._y, node._out)
+            except ArithmeticError:
+                pass  # as in the slope of log at 0: `slopes`, below, finds the IEEE answer
             else:
-                by_a = None if a is None else op.partials[0](x, y, out)
-                by_b = None if b is None else op.partials[1](x, y, out)
-        except ArithmeticError:  # as in the slope of log at 0; `slopes` finds the IEEE answer
-            by_a, by_b = (*op.slopes(*operands(node), out), None)[:2]
-        if by_a:
-            a._grad += upstream * by_a
-        if by_b:
-            b._grad += upstream * by_b
+                if by_a != 0.0:
+                    a._grad += upstream * by_a
+                if by_b != 0.0:
+                    b._grad += upstream * by_b
+                continue
+        inputs, numbers = operands(node)
+        for source, local in zip(inputs, node._op.slopes(inputs, numbers, node._out)):  # noqa: B905 (strict is slow)
+            if local != 0.0 and source is not None:
+                source._grad += upstream * local

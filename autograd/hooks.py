@@ -22,6 +22,12 @@ tracers: dict[int, Tracer] = {}
 data_version = object()
 
 
+class Cache:
+    """Marks an object whose contents never change a result. The compiler watches only its `fn`."""
+
+    fn: Any = None
+
+
 def tracer() -> Tracer | None:
     """The trace that this thread is taking, if any."""
     return tracers.get(get_ident())

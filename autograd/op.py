@@ -19,6 +19,7 @@ from autograd.signatures import Binary, Infix, Nary, Unary
 from autograd.ufuncs import elementwise
 
 Partial: TypeAlias = Callable[..., Any]
+Operands: TypeAlias = tuple[tuple[Any, ...], tuple[float, ...]]
 
 OPS: dict[str, Any] = {}  # the function of each built-in op, by name
 _new = object.__new__
@@ -70,7 +71,9 @@ def unary(name: str, value: Callable[[float], float], partial: Partial) -> Unary
     op = Op(name, value, (partial,))
 
     def apply(a: Any, /) -> Any:
-        if isinstance(a, core.Value):
+        if type(a) is float:
+            x, a = a, None
+        elif isinstance(a, core.Value):
             x = a._data
         elif isinstance(a, REAL):
             x, a = float(a), None
@@ -106,24 +109,33 @@ def infix(name: str, value: Callable[[float, float], float], *partials: Partial)
     return _two_inputs(Op(name, value, partials), lambda *_: NotImplemented)  # type: ignore[no-any-return]
 
 
-def _two_inputs(op: Op, foreign: Callable[..., Any]) -> Any:
+def reflected(operator: Infix) -> Infix:
+    """The same operator with the Value on its right, as in `2 * x`."""
+    return _two_inputs(operator.op, lambda *_: NotImplemented, swap=True)  # type: ignore[no-any-return]
+
+
+def _two_inputs(op: Op, foreign: Callable[..., Any], swap: bool = False) -> Any:
     value = op.value
 
-    def apply(first: Any, second: Any, /) -> Any:
-        if isinstance(first, core.Value):
-            a, x = first, first._data
-        elif isinstance(first, REAL):
-            a, x = None, float(first)
+    def apply(a: Any, b: Any, /) -> Any:
+        if swap:
+            a, b = b, a
+        if type(a) is float:
+            x, a = a, None
+        elif isinstance(a, core.Value):
+            x = a._data
+        elif isinstance(a, REAL):
+            x, a = float(a), None
         else:
-            return foreign(apply, first, second)
-        if type(second) is float:
-            b, y = None, second
-        elif isinstance(second, core.Value):
-            b, y = second, second._data
-        elif isinstance(second, REAL):
-            b, y = None, float(second)
+            return foreign(apply, a, b)
+        if type(b) is float:
+            y, b = b, None
+        elif isinstance(b, core.Value):
+            y = b._data
+        elif isinstance(b, REAL):
+            y, b = float(b), None
         else:
-            return foreign(apply, first, second)
+            return foreign(apply, x if a is None else a, b)
         try:
             out = value(x, y)
         except FAULTS:
@@ -141,12 +153,8 @@ def _two_inputs(op: Op, foreign: Callable[..., Any]) -> Any:
             hooks.made(node)
         return node
 
-    return OPS.setdefault(op.name, _named(apply, op))
-
-
-def reflected(operator: Infix) -> Infix:
-    """The same operator with the Value on its right, as in `2 * x`."""
-    return lambda right, left: operator(left, right)  # type: ignore[return-value]
+    OPS.setdefault(op.name, apply)
+    return _named(apply, op)
 
 
 def nary(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
@@ -167,27 +175,57 @@ def function_of(op: Op) -> Nary:
     return _named(apply, op)  # type: ignore[no-any-return]
 
 
+def gather(operands: tuple[Any, ...]) -> Operands:
+    """Split Values and numbers into a node's inputs (None for a plain number) and what they hold now."""
+    kind = core.Value
+    inputs, numbers = [], []
+    for x in operands:
+        if type(x) is not float and isinstance(x, kind):
+            inputs.append(x)
+            numbers.append(x._data)
+        else:
+            inputs.append(None)
+            numbers.append(x if type(x) is float else real(x))
+    return tuple(inputs), tuple(numbers)
+
+
+class Gathered(hooks.Cache):
+    """Remembers one `gather`, so that the samples of a batch share one snapshot of a neuron's weights."""
+
+    last: tuple[object, Operands] = (None, ((), ()))
+
+    def of(self, operands: tuple[Any, ...]) -> Operands:
+        """`gather(operands)`."""
+        version, gathered = self.last
+        if version is not hooks.data_version or tracers or operands != gathered[0]:
+            self.last = _, gathered = hooks.data_version, gather(operands)
+        return gathered
+
+    def __getstate__(self) -> None:
+        return None
+
+
 def apply_wide(op: Op | Reduction, operands: tuple[Any, ...]) -> Any:
     """Apply an op to a tuple of Values and numbers."""
-    inputs = operands
-    try:
-        numbers = tuple([x._data for x in operands])
-    except AttributeError:
-        kind = core.Value
-        inputs = tuple([None if type(x) is float or not isinstance(x, kind) else x for x in operands])
-        numbers = tuple([x if type(x) is float else x._data if isinstance(x, kind) else real(x) for x in operands])
+    inputs, numbers = gathered = gather(operands)
     try:
         out = float(op.value(*numbers))
     except (*FAULTS, TypeError):
         out = evaluate(op.value, *numbers)
-    if all(source is None for source in inputs) if inputs is not operands else not inputs:
-        return out
+    for source in inputs:
+        if source is not None:
+            return wide_node(op, out, gathered, ((), ()))
+    return out
+
+
+def wide_node(op: Op | Reduction, out: float, first: Operands, second: Operands) -> core.Value:
+    """A node of many operands. They come in two parts, so that the neurons of a layer can share one."""
     node = _new(core.Value)
     node._data = node._out = out
     node._grad = 0.0
     node._op = op
-    node._a, node._x = inputs, numbers
-    node._b = node._y = None
+    node._a, node._x = first
+    node._b, node._y = second
     node._scope = current_scope()
     if tracers:
         hooks.made(node)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autograd import hooks
-from autograd.op import Reduction, apply_wide
+from autograd.op import Operands, Reduction, apply_wide, wide_node
 from autograd.rules import equal, exp, hold, log, maximum, where
 from autograd.value import Scalar, Value
 
@@ -36,8 +36,13 @@ def _sum_of_products(*numbers: float) -> float:
     return builtins.sum(map(operator.mul, numbers, numbers[len(numbers) // 2 :]))
 
 
+def _swap_halves(xs: Any) -> Any:
+    half = len(xs) // 2
+    return xs[half:] + xs[:half]
+
+
 # The inputs of `dot` are one sequence and then the other, so the partial by each is its opposite number.
-DOT = Reduction("dot", _sum_of_products, lambda xs: xs[len(xs) // 2 :] + xs[: len(xs) // 2])
+DOT = Reduction("dot", _sum_of_products, _swap_halves)
 SUM = Reduction("sum", lambda *numbers: builtins.sum(numbers), lambda xs: [1.0] * len(xs))
 TAKE = Reduction("take", _pick, lambda xs: [*(equal(xs[-1], float(i)) for i in range(len(xs) - 1)), 0.0])
 
@@ -48,6 +53,11 @@ def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
     return apply_wide(DOT, left + right)  # type: ignore[no-any-return]
+
+
+def dot_gathered(a: Operands, b: Operands) -> Value:
+    """`dot` of sequences that have been through `gather`, which a layer need do only once for its input."""
+    return wide_node(DOT, builtins.sum(map(operator.mul, a[1], b[1])), a, b)
 
 
 def sum(values: Iterable[Scalar]) -> Value:

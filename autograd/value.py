@@ -29,10 +29,10 @@ class Value:
     __slots__ = ("_a", "_b", "_data", "_grad", "_label", "_op", "_out", "_scope", "_x", "_y")
 
     _op: Op | Reduction | None  # None for a leaf; the fields below belong to computed Values
-    _a: Any  # the first input, or None where that was a plain number; a tuple of all inputs for a wide op
-    _b: Value | None  # the second input
-    _x: Any  # the number that `_a` held in the forward pass; a tuple for a wide op
-    _y: float | None  # the number that `_b` held
+    _a: Any  # the first input, or None where that was a plain number; for a wide op, a tuple of them
+    _b: Any  # the second input
+    _x: Any  # the number that `_a` held in the forward pass
+    _y: Any  # the number that `_b` held; None for an op of one input
     _out: float  # the number that the op gave
     _scope: hooks.Scope | None  # the module call that this was computed in
 

@@ -10,7 +10,8 @@ import numpy as np
 
 import autograd
 from autograd import Scalar, Value, hooks
-from autograd.reductions import position
+from autograd.op import Gathered, Operands, gather
+from autograd.reductions import dot_gathered, position
 from nn.data import Sample, flatten, whole_number
 from nn.module import Module
 
@@ -36,13 +37,18 @@ class Neuron(Module):
             weights = generator.uniform(-1, 1, size) * math.sqrt(6 / (size + n_out))
         self.w = [Value(weight) for weight in weights.tolist()]
         self.b = Value(0.0) if bias else None
+        self._weights = Gathered()
 
     def forward(self, x: Sample) -> Value:
         """The neuron's output for the inputs `x`."""
-        inputs = x if type(x) is tuple and len(x) == len(self.w) else _inputs(self, x, len(self.w))
-        total = autograd.dot(self.w, inputs)
-        if self.b is not None:
-            total += self.b
+        return self._fire(gather((*_inputs(self, x, len(self.w)), 1.0)))
+
+    def _fire(self, inputs: Operands) -> Value:
+        # The bias is the weight of one more input, which is always 1.
+        if self.b is None:
+            total = dot_gathered(self._weights.of(tuple(self.w)), (inputs[0][:-1], inputs[1][:-1]))
+        else:
+            total = dot_gathered(self._weights.of((*self.w, self.b)), inputs)
         return total if self.activation is None else self.activation(total)
 
     def __repr__(self) -> str:
@@ -61,7 +67,15 @@ class Layer(Module):
     def forward(self, x: Sample) -> list[Value]:
         """Each neuron's output."""
         inputs = _inputs(self, x, len(self.neurons[0].w))
-        return [neuron(inputs) for neuron in self.neurons]
+        gathered, here, outputs = gather((*inputs, 1.0)), hooks.current_scope(), []
+        try:
+            for neuron in self.neurons:  # `neuron(inputs)`, with the work that they have in common done once
+                hooks.scope.set((neuron, here))
+                is_plain = type(neuron) is Neuron and len(neuron.w) == len(inputs)
+                outputs.append(neuron._fire(gathered) if is_plain else neuron(inputs))
+        finally:
+            hooks.scope.set(here)
+        return outputs
 
     def _as_tensors(self) -> dict[str, Any]:
         """In a state dict, a layer looks like PyTorch's Linear."""

@@ -13,7 +13,7 @@ from autograd import Value
 from autograd.arrays import Floats
 from autograd.compiler.errors import user_line
 from autograd.compiler.machine import Machine
-from autograd.compiler.watch import Opaque
+from autograd.hooks import Cache
 from autograd.reductions import BadIndexError
 from nn import tree
 from nn.data import features
@@ -33,7 +33,7 @@ def predict(model: Model, X: ArrayLike) -> Floats:
     return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
 
 
-class _Traces(Opaque):
+class _Traces(Cache):
     """A model's compiled functions, kept from one call of `fit` or `predict` to the next."""
 
     def __init__(self, model: Model) -> None:

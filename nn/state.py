@@ -64,7 +64,7 @@ def _find(thing: Any, name: str, path: tuple[int, ...], covered: set[Value]) -> 
         covered = covered.union(*(grid.flat for _, grid in found))
     for key, item in tree.contents(thing):
         found += _find(item, f"{prefix}{key}", (*path, id(thing)), covered)
-    if tree.is_module(thing) and not thing.parameters.__module__.startswith("nn."):
+    if tree.is_module(thing) and tree.lists_its_own(thing):
         known = covered.union(*(grid.flat for _, grid in found))
         if hidden := [p for p in dict.fromkeys(thing.parameters()) if p not in known]:
             found.append((f"{prefix}parameters", _grid(hidden, (len(hidden),))))

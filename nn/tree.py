@@ -11,7 +11,7 @@ from autograd import Value
 
 def is_module(thing: object) -> bool:
     """Anything with a `parameters` method counts, whether or not it is a Module."""
-    return hasattr(type(thing), "parameters")
+    return callable(getattr(type(thing), "parameters", None))
 
 
 def is_parameter(thing: object) -> bool:
@@ -21,6 +21,8 @@ def is_parameter(thing: object) -> bool:
 
 def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
     """The keys and items of a container, or the attributes of a module."""
+    if type(thing) is list:
+        return enumerate(thing)
     if is_module(thing):
         return getattr(thing, "__dict__", {}).items()
     if isinstance(thing, dict):
@@ -30,28 +32,37 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
     return ()
 
 
-def walk(model: object) -> list[tuple[str, Any]]:
-    """Every submodule and parameter with its dotted name, each once, in the order of definition."""
-    found: list[tuple[str, Any]] = []
-    seen = {id(model): model}
+def places(model: object) -> list[tuple[str, Any, Any]]:
+    """Every submodule and parameter, each once and in the order of definition, with its container's name and its key."""
+    found: list[tuple[str, Any, Any]] = []
+    seen: dict[object, object] = {id(model): model}
 
     def visit(prefix: str, items: Iterable[tuple[Any, Any]]) -> None:
         for key, item in items:
-            if id(item) in seen:
-                continue
-            seen[id(item)] = item
             if isinstance(item, Value):
-                if item.op is None:
-                    found.append((f"{prefix}{key}", item))
-                continue
-            if is_module(item):
-                found.append((f"{prefix}{key}", item))
-            visit(f"{prefix}{key}.", contents(item))
-            if is_module(item) and not item.parameters.__module__.startswith("nn."):  # it may know of more
-                visit(f"{prefix}{key}.parameters.", enumerate(item.parameters()))
+                if item._op is None and item not in seen:
+                    seen[item] = item
+                    found.append((prefix, key, item))
+            elif id(item) not in seen:
+                seen[id(item)] = item
+                if module := is_module(item):
+                    found.append((prefix, key, item))
+                visit(f"{prefix}{key}.", contents(item))
+                if module and lists_its_own(item):
+                    visit(f"{prefix}{key}.parameters.", enumerate(item.parameters()))
 
     visit("", contents(model))
     return found
+
+
+def lists_its_own(module: Any) -> bool:
+    """Whether a module has its own `parameters` method, which may know of more than its attributes show."""
+    return bool(module.parameters.__module__ != "nn.module")
+
+
+def walk(model: object) -> list[tuple[str, Any]]:
+    """Every submodule and parameter, with its dotted name."""
+    return [(f"{prefix}{key}", item) for prefix, key, item in places(model)]
 
 
 def named_parameters(model: Any) -> list[tuple[str, Value]]:

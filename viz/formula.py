@@ -27,7 +27,7 @@ def sign(node: Value) -> str:
     name, (sources, numbers) = str(node.op), operands(node)
     symbol = None if is_custom(node._op) else _SIGNS.get(name)
     terms = ["·" if source is not None else text.number(x, 6) for source, x in zip(sources, numbers, strict=True)]
-    if set(terms) == {"·"} or len(terms) > _LONGEST:
+    if set(terms) == {"·"} or len(terms) > _LONGEST or (name == "dot" and set(terms[:-1]) == {"·"} and terms[-1] == "1"):
         return symbol or text.label(name)
     if symbol is None:
         return f"{text.label(name)}({', '.join(terms)})"
@@ -82,7 +82,7 @@ def _apply(node: Value, terms: list[Term]) -> Term:
         return f"[{terms[0][0]} > 0]", _ATOM
     if name == "dot":
         pairs = zip(terms, terms[len(terms) // 2 :], strict=False)
-        return _joined(" + ", [f"{_bracketed(a, _POWER)}·{_bracketed(b, _POWER)}" for a, b in pairs]), _SUM
+        return _joined(" + ", [f"{_bracketed(a, _POWER)}·{_bracketed(b, _POWER)}".removesuffix("·1") for a, b in pairs]), _SUM
     if name == "sum":
         return _joined(" + ", [_bracketed(term, _POWER) for term in terms]), _SUM
     return f"{_FUNCTIONS.get(str(name)) or text.label(node.op)}({_joined(', ', [term for term, _ in terms])})", _ATOM

@@ -15,7 +15,7 @@ from autograd.compiler.layout import lay_out
 from autograd.compiler.machine import Machine, side_by_side
 from autograd.compiler.tape import Tape
 from autograd.compiler.trace import trace
-from autograd.compiler.watch import Opaque, Watch
+from autograd.compiler.watch import Watch
 from autograd.ieee import real
 from autograd.value import Value
 
@@ -33,7 +33,7 @@ def compile(fn: Callable[..., Any]) -> "Compiled":
     return Compiled(fn)
 
 
-class Compiled(Opaque):
+class Compiled(hooks.Cache):
     """A function that is traced once for each shape of its arguments, and then replayed as machine code."""
 
     def __init__(self, fn: Callable[..., Any]) -> None:

@@ -119,6 +119,9 @@ class Plan:
                 if varying and self._uniform(right):
                     left, right = right, left
                 if varying and self._uniform(left):
+                    if right[-1:] == (self._one,):  # a bias, written as the weight of an input that is always 1
+                        offsets.append(left[-1])
+                        left, right = left[:-1], right[:-1]
                     weights += left
                     inputs += right
                 else:

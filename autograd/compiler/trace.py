@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from autograd import hooks, rules
+from autograd.backprop import operands
 from autograd.compiler.chance import refuse_chance
 from autograd.compiler.errors import TraceError, refusal
 from autograd.compiler.watch import Watch
@@ -111,7 +112,7 @@ class Tracer:
 
     def _record_wide(self, node: Value) -> None:
         op, graph, known = node._op, self.graph, self._numbers.get
-        args = tuple([known(source) or self._number(source, x) for source, x in zip(node._a, node._x, strict=True)])
+        args = tuple([known(source) or self._number(source, x) for source, x in zip(*operands(node), strict=True)])
         self._operands += len(args)
         if self._operands > MAX_OPERANDS:
             self._stop()
@@ -125,9 +126,9 @@ class Tracer:
     def _attach_partials(self, node: Value, args: tuple[int, ...]) -> None:
         """Trace a custom op's partials like any other code, so that Numba need only compile its value."""
         assert node._op is not None
-        operands = [x if source is None else source for source, x in zip(node._a, node._x, strict=True)]
+        given = [x if source is None else source for source, x in zip(node._a, node._x, strict=True)]
         self._in_partial = True
-        slopes = node._op.slopes(node._a, operands, node)
+        slopes = node._op.slopes(node._a, given, node)
         self._in_partial = False
         number = self._numbers[node]
         for arg, slope in zip(args, slopes, strict=True):

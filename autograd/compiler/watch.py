@@ -8,12 +8,14 @@ import gc
 import sys
 from collections import deque
 from functools import partial
+from itertools import chain
 from operator import is_
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from autograd import hooks
 from autograd.compiler.chance import GENERATORS
 from autograd.compiler.errors import is_library
 from autograd.functions import names_in
@@ -22,12 +24,6 @@ from autograd.op import Op
 from autograd.value import Value
 
 _PLAIN = (Value, str, bytes, type(None), *REAL)  # nothing inside these matters
-
-
-class Opaque:
-    """Marks a holder of caches. A Watch follows only its `fn`."""
-
-    fn: Any = None
 
 
 class Watch:
@@ -44,11 +40,16 @@ class Watch:
         self._explore(list(roots))
         self._contents = self._read_contents()
         self._weight_copies = [list(weights) for weights in self._weights]
-        self._bytes = self._read_bytes()
+        self._bytes, self._version = self._read_bytes(), hooks.data_version
 
     def changed(self) -> bool:
         """Whether anything within reach has been rebound or edited since."""
         contents = self._read_contents()
+        if self._version is not (version := hooks.data_version):
+            # == would miss a Value replaced by its own number, which starts to matter once the Value moves.
+            if not all(map(is_, chain(*self._weights), chain(*self._weight_copies))):
+                return True
+            self._version = version
         return (
             len(contents) != len(self._contents)
             or not all(map(is_, contents, self._contents))
@@ -89,7 +90,7 @@ class Watch:
         if isinstance(thing, GENERATORS):
             self.generators.append(thing)
             return []
-        if isinstance(thing, Opaque):
+        if isinstance(thing, hooks.Cache):
             return [thing.fn]
         if isinstance(thing, Op):
             return [thing.value, *thing.partials]
