@@ -20,4 +20,4 @@ def define_op(name: str, value: Callable[..., float], *partials: Partial) -> Nar
         raise TypeError(f"an op's name comes first and is a string, but got {type(name).__name__}")
     if not partials or not all(map(callable, (value, *partials))):
         raise TypeError(f"{name} needs a value function, and then one function for each input's partial")
-    return function_of(Op(name, value, partials))
+    return function_of(Op(name, value, partials, is_custom=True))

@@ -49,9 +49,3 @@ def forbid(action: str) -> None:
     """Something is about to happen that a trace could not replay."""
     if tracers and (tracing := tracer()):
         tracing.refuse(f"{action} cannot be compiled", "Do it outside; autograd.grad works inside.")
-
-
-def data_changed() -> None:
-    """Some Value's `.data` has been assigned."""
-    global data_version
-    data_version = object()

@@ -32,6 +32,7 @@ class Op:
     name: str
     value: Callable[..., float]
     partials: tuple[Partial, ...]
+    is_custom: bool = False  # from `define_op`
 
     def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
         """The partials at `operands`, for each of `inputs` that is not None."""
@@ -48,6 +49,7 @@ class Reduction:
     name: str
     value: Callable[..., float]
     gradient: Callable[[Sequence[Any]], Sequence[Any]]
+    is_custom: bool = False
 
     def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
         """The partials at `operands`."""

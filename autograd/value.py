@@ -55,7 +55,7 @@ class Value:
     def data(self, number: float) -> None:
         hooks.forbid("assigning .data")
         self._data = real(number)
-        hooks.data_changed()
+        hooks.data_version = object()
 
     @property
     def grad(self) -> float:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from autograd.arrays import Floats, Integers
+from autograd.arrays import Floats, Integers, add_grads, read_data, read_grads, write_data, zero_grads
 from autograd.compiler.descent import Descent
 from autograd.compiler.machine import Machine, side_by_side
 from nn.optim import DivergenceError, Optimizer, adam, rmsprop, sgd
@@ -21,9 +21,15 @@ class LoopEngine:
 
     def __init__(self, runner: Runner, machine: Machine | None, optimizer: Optimizer, X: Floats, y: Floats) -> None:
         self._runner, self._machine, self._optimizer, self._data = runner, machine, optimizer, (X, y)
+        self._start = read_data(optimizer.parameters), optimizer.state_dict()
+        # The loop leaves `.grad` as it found it, as the kernel does.
+        self._leaves = list(dict.fromkeys([*optimizer.parameters, *(machine.tape.live if machine else runner.parameters())]))
+        self._gradients: Floats | None = None
 
     def run(self, order: Integers, bounds: Integers) -> Floats:
         """Step on each batch `order[bounds[i]:bounds[i + 1]]` until one diverges. Returns the sound losses."""
+        if self._gradients is None:
+            self._gradients = read_grads(self._leaves)
         losses = []
         for start, stop in pairwise(bounds):
             self._optimizer.zero_grad()
@@ -47,7 +53,16 @@ class LoopEngine:
         return mean
 
     def store(self) -> None:
-        """Bring the model and the optimizer up to date. Here they always are."""
+        """Hand the model and the optimizer back, up to date."""
+        if self._gradients is not None:
+            zero_grads(self._leaves)
+            add_grads(self._leaves, self._gradients)
+            self._gradients = None
+
+    def undo(self) -> None:
+        """Take back every step. For use before the first `store`."""
+        write_data(self._optimizer.parameters, self._start[0])
+        self._optimizer.load_state_dict(self._start[1])
 
 
 class KernelEngine:
@@ -68,10 +83,14 @@ class KernelEngine:
         return self._descent.run(self._rows, order, bounds)
 
     def store(self) -> None:
-        """Bring the model and the optimizer up to date. The next run starts from whatever they then hold."""
+        """As `LoopEngine.store`. The next run starts from whatever they then hold."""
         if self._is_ahead:
             self._optimizer.state[: self._memories], self._optimizer.steps = self._descent.store()
             self._is_ahead = False
+
+    def undo(self) -> None:
+        """As `LoopEngine.undo`."""
+        self._is_ahead = False
 
 
 class Engines:
@@ -84,9 +103,9 @@ class Engines:
     def current(self) -> LoopEngine | KernelEngine:
         """The last engine, unless the model has had to be traced again."""
         machine, optimizer = self._runner.machine(*self._data), self._optimizer
-        if self._made_for != (needs := (machine, optimizer.memories(), optimizer.parameters)):
+        if self._made_for != (machine, optimizer.memories(), optimizer.parameters):
             self._made_for = (machine, optimizer.memories(), list(optimizer.parameters))
-            if machine and set(machine.tape.live).isdisjoint(needs[2]) and all(x.op is None for x in machine.tape.live):
+            if machine and machine.all_leaves and machine.slot_of.keys().isdisjoint(optimizer.parameters):
                 raise ValueError("the loss depends on none of the optimizer's parameters: are they another model's?")
             self._engine = self._make(machine)
         return self._engine

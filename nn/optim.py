@@ -82,12 +82,16 @@ class Optimizer:
         self.steps = 0
         self.state = np.zeros((3, len(self.parameters)))
         self._names = tuple(settings)
+        self._checked: list[float] = []
         vars(self).update(settings)
         self.settings()
 
     def settings(self) -> list[float]:
         """The settings, in the order that the rule takes them."""
-        return [_setting(name, getattr(self, name)) for name in self._names]
+        given = [getattr(self, name) for name in self._names]
+        if given != self._checked:
+            self._checked = [_setting(name, number) for name, number in zip(self._names, given, strict=True)]
+        return self._checked
 
     def memories(self) -> int:
         """How many of the three remembered numbers the rule is using."""
@@ -100,16 +104,12 @@ class Optimizer:
             weights, *state = type(self).rule(
                 read_data(self.parameters), gradients, *self.state, self.steps + 1, *self.settings()
             )
-        for what, numbers in (("gradient", gradients), ("update", weights)):
-            if not np.isfinite(numbers).all():
-                index = int(np.argmin(np.isfinite(numbers)))
-                raise DivergenceError(
-                    f"the {what} of parameter {index} is {numbers[index]}, so no step was taken. "
-                    "autograd.find_nonfinite(loss) shows where that began."
-                )
+            if not math.isfinite(weights.dot(gradients)):  # one quick look at both
+                _require_finite("gradient", gradients)
+                _require_finite("update", weights)
         write_data(self.parameters, weights)
-        used = self.memories()
-        self.state[:used] = state[:used] or 0
+        for row in range(self.memories()):
+            self.state[row] = state[row]
         self.steps += 1
 
     def zero_grad(self) -> None:
@@ -216,6 +216,14 @@ def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
     return norm
 
 
+def _require_finite(what: str, numbers: Floats) -> None:
+    for index in np.flatnonzero(~np.isfinite(numbers)):
+        raise DivergenceError(
+            f"the {what} of parameter {index} is {numbers[index]}, so no step was taken. "
+            "autograd.find_nonfinite(loss) shows where that began."
+        )
+
+
 def _distinct_leaves(parameters: Iterable[Value]) -> list[Value]:
     if not isinstance(parameters, Iterable):
         raise TypeError(f"expected Values, such as model.parameters(), but got a {type(parameters).__name__}")
@@ -229,7 +237,7 @@ def _distinct_leaves(parameters: Iterable[Value]) -> list[Value]:
 
 
 def _setting(name: str, given: object) -> float:
-    number, limit = real(given), 1 if name.startswith("beta") else math.inf
+    number, limit = real(given), 1 if name in ("beta1", "beta2") else math.inf
     if not 0 <= number < limit:
         raise ValueError(f"{name} must be at least 0 and below {limit}, but is {given}")
     return number

@@ -72,9 +72,13 @@ class Runner:
 
     def __init__(self, model: Model, loss: Loss | None, training: bool, quiet: bool = False) -> None:
         self._compiled = _compiled(model, loss, training)
-        self._quiet = quiet
+        self._model, self._quiet = model, quiet
         self._plain_rows = False
         self.is_eager = False
+
+    def parameters(self) -> list[Value]:
+        """Those of the model, as far as they can be found without a trace."""
+        return [item for _, _, item in tree.places(self._model) if isinstance(item, Value)]
 
     def machine(self, *columns: Floats) -> Machine | None:
         """The up-to-date machine for these rows, or None, after one warning, if there can be none."""

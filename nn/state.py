@@ -13,7 +13,7 @@ from nn import tree
 
 def state_dict(model: object) -> dict[str, Floats]:
     """The numbers of a model's parameters."""
-    return {name: read_data(grid.ravel().tolist()).reshape(grid.shape) for name, grid in _grids(model).items()}
+    return {name: read_data(grid.ravel().tolist()).reshape(grid.shape).copy() for name, grid in _grids(model).items()}
 
 
 def load_state_dict(model: object, arrays: Mapping[str, ArrayLike]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd import find_nonfinite
-from autograd.arrays import Floats, Integers, add_grads, read_data, read_grads, write_data, zero_grads
+from autograd.arrays import Floats, Integers
 from nn import tree
 from nn.data import dataset, whole_number
 from nn.engines import Engines, KernelEngine, LoopEngine
@@ -69,7 +69,7 @@ def fit(
         validator.map(*held_out)  # meets any fault in these rows before a weight has changed
     batches = _Batches(model, len(data[0]), size, shuffle, seed, optimizer.steps)
 
-    with _progress_bar(epochs, progress) as show, _tidy(optimizer, history):
+    with _progress_bar(epochs, progress) as show:
         try:
             while (left := epochs - len(history.loss)) > 0:
                 at_once = 1 if on_epoch or held_out or batches.dropouts else engine.steps_per_run // batches.per_epoch
@@ -86,6 +86,10 @@ def fit(
                     if isinstance(stop, (bool, np.bool_)) and stop:
                         break
                     engine = engines.current()
+        except (ValueError, IndexError):
+            if not history.loss:  # the first pass over the data has met a bad row
+                engine.undo()
+            raise
         finally:
             engine.store()
     return history
@@ -145,23 +149,6 @@ def _report_divergence(runner: Runner, data: tuple[Floats, Floats], batch: Integ
         f"training diverged in epoch {epoch}: {cause}. The weights are the last finite ones. "
         "Try a smaller learning rate, or standardise the data."
     )
-
-
-@contextmanager
-def _tidy(optimizer: Optimizer, history: History) -> Iterator[None]:
-    """Leave `.grad` as it was; and the weights too, if the first pass over the data finds a bad row."""
-    values = optimizer.parameters
-    weights, gradients, state = read_data(values), read_grads(values), optimizer.state_dict()
-    try:
-        yield
-    except (ValueError, IndexError):
-        if not history.loss:
-            write_data(values, weights)
-            optimizer.load_state_dict(state)
-        raise
-    finally:
-        zero_grads(values)
-        add_grads(values, gradients)
 
 
 @contextmanager

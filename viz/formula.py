@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from autograd import Value
 from autograd.backprop import operands
-from autograd.compiler.trace import is_custom
 from viz import text
 
 # How tightly each notation binds.
@@ -25,7 +24,7 @@ Term = tuple[str, int]
 def sign(node: Value) -> str:
     """A node's op as its box shows it, with any plain numbers in place: `× 3`, `1 − (·)`, `tanh`."""
     name, (sources, numbers) = str(node.op), operands(node)
-    symbol = None if is_custom(node._op) else _SIGNS.get(name)
+    symbol = None if node._op and node._op.is_custom else _SIGNS.get(name)
     terms = ["·" if source is not None else text.number(x, 6) for source, x in zip(sources, numbers, strict=True)]
     if set(terms) == {"·"} or len(terms) > _LONGEST or (name == "dot" and set(terms[:-1]) == {"·"} and terms[-1] == "1"):
         return symbol or text.label(name)
@@ -68,7 +67,7 @@ def _atom(term: str) -> Term:
 
 
 def _apply(node: Value, terms: list[Term]) -> Term:
-    name = "" if is_custom(node._op) else node.op
+    name = "" if node._op and node._op.is_custom else node.op
     if name in _INFIX:
         symbol, binding = _INFIX[name]
         right = _bracketed(terms[1], _POWER if terms[1][1] == _SIGN else binding + (symbol not in "+·"))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Floats, Integers, read_data, write_data
 from autograd.compiler.machine import BY_LIVE, CALL_CELLS, CALL_NANOSECONDS, Machine
+from autograd.compiler.tape import CAREFUL, FIRST_LEAF
 from autograd.value import Value
 
 
@@ -23,14 +25,12 @@ class Descent:
         from autograd.compiler.native import jit
 
         tape = machine.tape
-        if unused := [*set(weights).difference(tape.live)]:  # their gradient is zero, but they may still decay
+        if unused := [*filterfalse(machine.slot_of.__contains__, weights)]:  # their gradient is zero, but they may still decay
             slots = np.append(tape.live_slots, tape.u_size + np.arange(len(unused)))
-            tape = replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused))
-            machine = Machine(tape)
+            machine = Machine(replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused)))
         self.machine, self._weights = machine, weights
         self._descend, self._update = jit.descend(), jit.update(rule, 1 + settings, memories)
-        slot_of = dict(zip(tape.live, tape.live_slots.tolist(), strict=True))
-        self._slots = np.fromiter(map(slot_of.__getitem__, weights), np.int64, len(weights))
+        self._slots = np.fromiter(map(machine.slot_of.__getitem__, weights), np.int64, len(weights))
         ordered = np.sort(self._slots)
         starts = np.flatnonzero(np.diff(ordered, prepend=-2) != 1)
         self._spans = np.column_stack([ordered[starts], np.diff(starts, append=len(ordered))])
@@ -46,13 +46,14 @@ class Descent:
     def load(self, state: Floats, settings: Sequence[float], steps: int) -> None:
         """Take up the Values' current `.data`, and this state of the optimizer."""
         self._memory[self.machine.tape.live_slots] = read_data(self.machine.tape.live)
-        self._state[:, self._slots] = state
+        for mine, given in zip(self._state, state, strict=True):
+            mine[self._slots] = given
         self._settings = np.array([steps, *settings], np.float64)
 
     def store(self) -> tuple[Floats, int]:
         """Write the weights back to their Values. Return the optimizer's state and its count of steps."""
         write_data(self._weights, self._memory[self._slots])
-        return self._state[:, self._slots], int(self._settings[0])
+        return self._state.take(self._slots, axis=1), int(self._settings[0])
 
     def run(self, rows: Floats, order: Integers, bounds: Integers) -> Floats:
         """Step on each batch `rows[order[bounds[i]:bounds[i + 1]]]`, and return their losses.
@@ -61,19 +62,22 @@ class Descent:
         """
         machine, losses = self.machine, np.empty(len(bounds) - 1)
         noise = machine.draw_noise(len(order))
-        changing = (self._memory[: machine.u_size], self._state, self._settings)
-
-        def descend(count: int) -> int:
-            batches = machine.program(BY_LIVE), self._memory, rows, order, noise, bounds, losses[:count]
-            return self._descend(*batches, self._update.address, self._spans, self._state, self._settings)  # type: ignore[no-any-return]
-
+        memory = self._memory
+        changing = (memory[: machine.u_size], self._state, self._settings)
         before = [array.copy() for array in changing]
-        sound = descend(len(losses))
-        if sound < len(losses):
-            # Checking ahead would slow every step. So go back, and take the same steps up to the bad one.
-            fault = self._memory[:8].copy()
-            for array, saved in zip(changing, before, strict=True):
-                array[:] = saved
-            descend(sound)
-            machine.raise_fault(fault)
-        return losses[:sound]
+
+        def descend(count: int, careful: bool) -> int:
+            memory[CAREFUL], memory[len(memory) // 2 :][: machine.u_size] = careful, 0
+            batches = machine.program(BY_LIVE), memory, rows, order, noise, bounds, losses[:count]
+            sound: int = self._descend(*batches, self._update.address, self._spans, self._state, self._settings)
+            if sound < count:  # checking ahead would slow every step, so undo the whole run
+                fault = memory[:FIRST_LEAF].copy()
+                for array, saved in zip(changing, before, strict=True):
+                    array[:] = saved
+                machine.raise_fault(fault)
+            return sound
+
+        count = len(losses)
+        if descend(count, careful=False) < count and (sound := descend(count, careful=True)) < count:
+            count = descend(sound, careful=True)
+        return losses[:count]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from autograd.arrays import Integers
 from autograd.compiler.products import BY_ARGUMENT, BY_LIVE, NEURON, VARYING, Plan, Product
 from autograd.compiler.tape import (
-    COLUMNS, COPY, COUNT, FIRST_LEAF, KIND, LOOKUP, OUT, PRODUCT, SPREAD, WANTS, A, B, Code, D, Tape, is_pooled,
+    COLUMNS, COPY, COUNT, FIRST_LEAF, KIND, LARGE_PRODUCT, LOOKUP, OUT, PRODUCT, SPREAD, WANTS, A, B, Code, D, Tape, is_pooled,
 )  # fmt: skip
 from autograd.compiler.trace import CONSTANT, INPUT, LIVE, NOISE, Graph
 from autograd.op import Op
@@ -21,6 +21,7 @@ from autograd.reductions import DOT, TAKE
 from autograd.rules import flat
 
 U, V = 0, 1  # the two banks
+_BLAS_WINS_ABOVE = 30_000  # weights
 
 
 def lay_out(graph: Graph) -> Tape:
@@ -32,7 +33,7 @@ class _Layout:
     def __init__(self, plan: Plan) -> None:
         graph = self.graph = plan.graph
         self.products = plan.products
-        self.kinds: list[Any] = list(dict.fromkeys([SPREAD, PRODUCT, COPY, LOOKUP, *dict.fromkeys(graph.ops)]))
+        self.kinds: list[Any] = list(dict.fromkeys([SPREAD, PRODUCT, LARGE_PRODUCT, COPY, LOOKUP, *dict.fromkeys(graph.ops)]))
         self.kind = _array(map({kind: i for i, kind in enumerate(self.kinds)}.get, graph.ops))
         self.depends, self.level = _array(plan.depends), _array(plan.level)
         self.bank = self.depends & VARYING
@@ -54,6 +55,7 @@ class _Layout:
         graph = self.graph
         self._find_lookups()
         self._place_leaves()
+        u_leaves = self.size[U]
         for bank in (U, V):
             self._place_computed(bank)
         pool = self.slot[self.bank[self.owner] & ~self.from_table, self.operands[:-3]]
@@ -68,6 +70,7 @@ class _Layout:
             setup=setup,
             body=body,
             pool=pool.astype(np.int32),
+            u_leaves=u_leaves,
             u_size=self.size[U],
             v_size=self.size[V],
             width=graph.width,
@@ -153,7 +156,8 @@ class _Layout:
 
     def _emit_product(self, product: Product) -> None:
         out = int(self.slot[V, product.nodes[0]])
-        row = self._rows(self.kinds.index(PRODUCT), np.array([out]), out)
+        kind = LARGE_PRODUCT if len(product.weights) > _BLAS_WINS_ABOVE else PRODUCT
+        row = self._rows(self.kinds.index(kind), np.array([out]), out)
         row[0, COUNT], row[0, D], row[0, A : A + 3] = len(product.nodes), len(product.inputs), 0
         for position, (bank, nodes) in enumerate([(V, product.inputs), (U, product.weights), (U, product.biases)]):
             if nodes:

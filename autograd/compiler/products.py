@@ -9,15 +9,33 @@ from dataclasses import dataclass, field
 
 from autograd import rules
 from autograd.compiler.trace import Graph, is_custom
-from autograd.op import OPS
+from autograd.op import OPS, Op
 from autograd.reductions import DOT, SUM, TAKE
 
 # What a node depends on, as bits: the row at all; differentiably, an argument or a closed-over Value.
 VARYING, BY_ARGUMENT, BY_LIVE = 1, 2, 4
 NEURON = "neuron"  # the op of a node that is a row of a Product
 
-_ADD, _MUL, _POW = rules.add.op, rules.mul.op, rules.power.op
+_ADD, _SUB, _MUL, _POW = rules.add.op, rules.sub.op, rules.mul.op, rules.power.op
 _WORTH_FUSING = 4  # in the units of `Plan._analyse`: two weighted terms, or four of any kind
+
+
+def _with_product(outer: Op, side: int) -> Op:
+    """`add` or `sub` with a product a × b on one side and c on the other. Their slopes are the same everywhere."""
+    value, by_a, by_b = outer.value, *_MUL.partials
+    near, far = (outer.partials[i](0.0, 0.0, 0.0) for i in (side, 1 - side))
+    return Op(
+        f"{outer.name}_mul" if side else f"mul_{outer.name}",
+        lambda a, b, c: value(c, a * b) if side else value(a * b, c),
+        (
+            lambda a, b, c, out: near * by_a(a, b, a * b),
+            lambda a, b, c, out: near * by_b(a, b, a * b),
+            lambda a, b, c, out: far,
+        ),
+    )
+
+
+_WITH_PRODUCT = {(outer, side): _with_product(outer, side) for outer in (_ADD, _SUB) for side in (0, 1)}
 
 
 @dataclass
@@ -44,6 +62,7 @@ class Plan:
             if self.uses[node]:
                 self._fuse(node)
         self.products = self._group()
+        self._pair_up()
 
     def _count_uses(self) -> list[int]:
         args = self.graph.args
@@ -152,6 +171,18 @@ class Plan:
         self.depends.append(depends)
         self.level.append(self.level[root] - 1)
         return self.graph.add(op, args)
+
+    def _pair_up(self) -> None:
+        """Let a sum or a difference do a product that only it uses, which halves a simulation's instructions."""
+        ops, args, uses, depends = self.graph.ops, self.graph.args, self.uses, self.depends
+        for node, op in enumerate(ops):
+            if (op is _ADD or op is _SUB) and uses[node]:
+                for side in 0, 1:
+                    term = args[node][side]
+                    if ops[term] is _MUL and uses[term] == 1 and not (depends[term] ^ depends[node]) & VARYING:
+                        ops[node], args[node] = _WITH_PRODUCT[op, side], (*args[term], args[node][1 - side])
+                        uses[term] = 0
+                        break
 
     def _group(self) -> list[Product]:
         products: dict[tuple[tuple[int, ...], bool], Product] = {}

@@ -25,21 +25,24 @@ COLUMNS = 8
 # The kinds that are not ops of the calculus table. These and the wide ops use their operands differently:
 SPREAD = "spread"  # copies u slots from A into every lane
 PRODUCT = "product"  # the matrix at u slot B (COUNT × D) times the v slots from A, plus the u slots from C
+LARGE_PRODUCT = "large product"  # the same, by BLAS
 LOOKUP = "lookup"  # `take` from u slots; B is 1
 # `dot`, `take`, `lookup` and custom ops fill one slot, from the COUNT slots that are listed in the pool from A.
 COPY = Op("copy", lambda x: x, (lambda x, out: 1.0,))
 
 # The first u slots report a failure: the size of a sequence (or -1 for a custom op), the bad index, the lane.
 FAULT_SIZE, FAULT_INDEX, FAULT_LANE = range(3)
-CAREFUL = 3  # the u slot that tells products to avoid BLAS
+CAREFUL = 3  # the u slot that tells products to let zero win over NaN
 FIRST_LEAF = 8
+
+MAX_LANES = 128
 
 Code = NDArray[np.int32]
 
 
 def is_pooled(kind: object) -> bool:
     """Whether an instruction of this kind lists its operands in the pool."""
-    return kind in (DOT, TAKE, LOOKUP) or (kind is not COPY and is_custom(kind))
+    return kind in (DOT, TAKE, LOOKUP) or is_custom(kind)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +53,7 @@ class Tape:
     setup: Code
     body: Code
     pool: Code
+    u_leaves: int  # the u slots below this are weights and constants
     u_size: int
     v_size: int
     width: int  # the arguments fill this many of the first v slots,
@@ -88,7 +92,7 @@ class Tape:
             return f"{bank}{row[OUT]} = {'dot' if kind is DOT else 'take'}({first}, {second})"
         if kind is SPREAD:
             text = _span("u", row[A], count)
-        elif kind is PRODUCT:
+        elif kind in (PRODUCT, LARGE_PRODUCT):
             bias = f" + {_span('u', row[C], count)}" if row[C] else ""
             text = f"{_span('u', row[B], count * row[D])} as {count}×{row[D]} @ {_span('v', row[A], row[D])}{bias}"
         else:

@@ -17,7 +17,7 @@ from autograd.compiler.chance import refuse_chance
 from autograd.compiler.errors import TraceError, refusal
 from autograd.compiler.watch import Watch
 from autograd.ieee import REAL
-from autograd.op import OPS, Op
+from autograd.op import Op
 from autograd.value import Value
 
 MAX_NODES = 2_000_000
@@ -29,7 +29,7 @@ INPUT, CONSTANT, LIVE, NOISE = "input", "constant", "live", "noise"
 
 def is_custom(op: object) -> bool:
     """Whether `op` came from `define_op`."""
-    return isinstance(op, Op) and (op.name not in OPS or OPS[op.name].op is not op)
+    return isinstance(op, Op) and op.is_custom
 
 
 @dataclass

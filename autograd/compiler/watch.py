@@ -8,7 +8,6 @@ import gc
 import sys
 from collections import deque
 from functools import partial
-from itertools import chain
 from operator import is_
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -40,22 +39,21 @@ class Watch:
         self._explore(list(roots))
         self._contents = self._read_contents()
         self._weight_copies = [list(weights) for weights in self._weights]
+        self._all_weights = gc.get_referents(*self._weights)
         self._bytes, self._version = self._read_bytes(), hooks.data_version
 
     def changed(self) -> bool:
         """Whether anything within reach has been rebound or edited since."""
-        contents = self._read_contents()
-        if self._version is not (version := hooks.data_version):
-            # == would miss a Value replaced by its own number, which starts to matter once the Value moves.
-            if not all(map(is_, chain(*self._weights), chain(*self._weight_copies))):
-                return True
+        version = hooks.data_version
+        if version is self._version:
+            # Much the quickest test. It misses a Value replaced by its own number, which is all one until it moves.
+            same_weights = self._weights == self._weight_copies
+        else:
+            same_weights = _identical(gc.get_referents(*self._weights), self._all_weights)
+        if same_weights and _identical(self._read_contents(), self._contents) and self._read_bytes() == self._bytes:
             self._version = version
-        return (
-            len(contents) != len(self._contents)
-            or not all(map(is_, contents, self._contents))
-            or self._weights != self._weight_copies
-            or self._read_bytes() != self._bytes
-        )
+            return False
+        return True
 
     def _read_contents(self) -> list[object]:
         return gc.get_referents(*self._holders) + [namespace.get(name) for namespace, name in self._names]
@@ -86,7 +84,9 @@ class Watch:
                 self._modules.append(thing)
             return []
         if isinstance(thing, type):
-            return [] if _is_foreign(thing) else [*self._look_up(vars(thing), list(vars(thing))), *thing.__bases__]
+            if _is_foreign(thing) or thing.__module__.startswith("nn."):
+                return []
+            return [*self._look_up(vars(thing), list(vars(thing))), *thing.__bases__]
         if isinstance(thing, GENERATORS):
             self.generators.append(thing)
             return []
@@ -104,8 +104,9 @@ class Watch:
             vars(thing)  # makes Python keep the attributes in a dict, where they stay put
         if isinstance(thing, (tuple, MethodType, partial, property, staticmethod, classmethod)):
             return gc.get_referents(thing)
-        self._holders.append(thing)
         inside = gc.get_referents(thing)
+        if type(thing).__module__ != "nn.layers":  # there are many, and they keep everything in their __dict__
+            self._holders.append(thing)
         if isinstance(thing, (list, dict, set, deque)) or not _is_foreign(type(thing)):
             return inside
         # Another library's object may lead anywhere, so take its attributes and go no further into that library.
@@ -139,3 +140,7 @@ def _is_foreign(kind: type) -> bool:
 
 def _is_simple(thing: object) -> bool:
     return isinstance(thing, (list, tuple, dict, np.ndarray, SimpleNamespace, FunctionType, *GENERATORS)) or not _is_foreign(type(thing))
+
+
+def _identical(now: list[object], then: list[object]) -> bool:
+    return len(now) == len(then) and all(map(is_, now, then))

@@ -5,13 +5,12 @@ the same arguments: the instruction, the pool, the bank that it works on, the `u
 number to its gradient, and the number of lanes in a slot.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
-from autograd.compiler.native.intrinsics import gemm, read, shift, slots
+from autograd.compiler.native.intrinsics import Address, gemm, read, shift, slots
+from autograd.compiler.native.matmul import add_product, add_product_transposed
 from autograd.compiler.tape import CAREFUL, COUNT, FAULT_INDEX, FAULT_LANE, FAULT_SIZE, OUT, WANTS, A, B, C, D
 from autograd.rules import times
-
-Address: TypeAlias = Any
 
 VALUE: Any = None
 PARTIAL: Any = None
@@ -19,20 +18,22 @@ INPUTS: Any = None  # a tuple with one item for each input of the op
 FIRST: Any = None  # `pass_back` for each input in turn
 SECOND: Any = None
 THIRD: Any = None
+SINGLE: Any = None  # whether there is only one number to compute, which spares a vector loop its slow start
+BLAS: Any = None  # whether a product is large enough for it
 
 _PLAIN, _TRANSPOSED = ord("N"), ord("T")
-_SMALL_PRODUCT = 1024  # multiplications, below which BLAS takes longer to start than loops to finish
 
 
 def forward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
+    lanes, count = (1, 1) if SINGLE else (lanes, ins[COUNT] * lanes)
     inputs, out = slots(v, shift(ins, A), lanes, INPUTS), shift(v, ins[OUT] * lanes)
-    for i in range(ins[COUNT] * lanes):
+    for i in range(count):
         out[i] = VALUE(*read(inputs, i))
 
 
 def backward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
-    inputs, out = slots(v, shift(ins, A), lanes, INPUTS), shift(v, ins[OUT] * lanes)
-    count, wants = ins[COUNT] * lanes, ins[WANTS]
+    lanes, count = (1, 1) if SINGLE else (lanes, ins[COUNT] * lanes)
+    inputs, out, wants = slots(v, shift(ins, A), lanes, INPUTS), shift(v, ins[OUT] * lanes), ins[WANTS]
     if wants & 1:
         FIRST(inputs, out, inputs[0], gap, count)
     if wants & 2:
@@ -60,7 +61,10 @@ def custom_forward(ins: Address, pool: Address, v: Address, u: Address, gap: int
 
 
 def spread_forward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
-    _fill(shift(v, ins[OUT] * lanes), shift(u, ins[A]), ins[COUNT], lanes)
+    for k in range(ins[COUNT]):
+        number, out = u[ins[A] + k], shift(v, (ins[OUT] + k) * lanes)
+        for i in range(lanes):
+            out[i] = number
 
 
 def spread_backward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
@@ -109,51 +113,37 @@ def _taken(ins: Address, pool: Address, v: Address, u: Address, lanes: int, lane
 def product_forward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
     m, n = ins[COUNT], ins[D]
     x, w, out = shift(v, ins[A] * lanes), shift(u, ins[B]), shift(v, ins[OUT] * lanes)
-    if ins[C]:
-        _fill(out, shift(u, ins[C]), m, lanes)
-    else:
-        for i in range(m * lanes):
-            out[i] = 0.0
-    if m > 1 and m * n * lanes > _SMALL_PRODUCT:
-        gemm((_PLAIN, _PLAIN, lanes, m, n, 1.0, x, lanes, w, n, 1.0, out, lanes))
-        return
     for row in range(m):
-        for column in range(n):
-            weight = w[row * n + column]
-            for i in range(lanes):
-                out[row * lanes + i] += weight * x[column * lanes + i]
+        bias = u[ins[C] + row] if ins[C] else 0.0
+        for i in range(lanes):
+            out[row * lanes + i] = bias
+    if BLAS:
+        gemm((_PLAIN, _PLAIN, lanes, m, n, 1.0, x, lanes, w, n, 1.0, out, lanes))
+    else:
+        add_product(out, w, n, 1, x, m, n, lanes, lanes, lanes)
 
 
 def product_backward(ins: Address, pool: Address, v: Address, u: Address, gap: int, lanes: int) -> None:
-    m, n = ins[COUNT], ins[D]
+    m, n, by_x, by_w = ins[COUNT], ins[D], ins[WANTS] & 1, ins[WANTS] & 2
     x, w, upstream = shift(v, ins[A] * lanes), shift(u, ins[B]), shift(v, gap + ins[OUT] * lanes)
     if ins[WANTS] & 4:
         _add_lanes(shift(u, gap + ins[C]), upstream, m, lanes)
-    # BLAS makes NaN of zero times NaN. So when the kernel meets one, it goes again and asks for the loops.
-    if m > 1 and m * n * lanes > _SMALL_PRODUCT and not u[CAREFUL]:
-        if ins[WANTS] & 1:
+    if u[CAREFUL]:  # the fast ways make NaN of zero times NaN; on meeting one, the kernel goes again this way
+        for weight in range(m * n):
+            row, column = shift(upstream, weight // n * lanes), shift(x, weight % n * lanes)
+            for i in range(lanes):
+                column[gap + i] += times(row[i], w[weight])
+                w[gap + weight] += times(row[i], column[i])
+    elif BLAS:
+        if by_x:
             gemm((_PLAIN, _TRANSPOSED, lanes, n, m, 1.0, upstream, lanes, w, n, 1.0, shift(x, gap), lanes))
-        if ins[WANTS] & 2:
+        if by_w:
             gemm((_TRANSPOSED, _PLAIN, n, m, lanes, 1.0, x, lanes, upstream, lanes, 1.0, shift(w, gap), n))
-        return
-    for row in range(m):
-        for column in range(n):
-            if ins[WANTS] & 1:
-                weight = w[row * n + column]
-                for i in range(lanes):
-                    x[gap + column * lanes + i] += times(upstream[row * lanes + i], weight)
-            if ins[WANTS] & 2:
-                total = 0.0
-                for i in range(lanes):
-                    total += times(upstream[row * lanes + i], x[column * lanes + i])
-                w[gap + row * n + column] += total
-
-
-def _fill(out: Address, numbers: Address, count: int, lanes: int) -> None:
-    for k in range(count):
-        number = numbers[k]
-        for i in range(lanes):
-            out[k * lanes + i] = number
+    else:
+        if by_x:
+            add_product(shift(x, gap), w, 1, n, upstream, n, m, lanes, lanes, lanes)
+        if by_w:
+            add_product_transposed(shift(w, gap), upstream, x, m, n, lanes)
 
 
 def _add_lanes(totals: Address, numbers: Address, count: int, lanes: int) -> None:
@@ -164,4 +154,4 @@ def _add_lanes(totals: Address, numbers: Address, count: int, lanes: int) -> Non
         totals[k] += total
 
 
-SUMS_OVER_LANES = (product_backward, _add_lanes)  # may add in any order, which lets them use vector lanes
+SUMS_OVER_LANES = (_add_lanes,)  # may add in any order, which lets them use vector lanes

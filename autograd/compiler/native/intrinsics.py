@@ -1,22 +1,23 @@
 """The few operations that Numba lacks: pointers, calls through them, and the bits of a float."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+Address: TypeAlias = Any
 GEMM_SYMBOL = "glassgrad_dgemm"
 
 
-def _primitive(declare: Callable[..., Any]) -> Any:
+def primitive(declare: Callable[..., Any]) -> Any:
     """`declare` takes the Numba types of the arguments, and returns a signature and an LLVM generator."""
     return intrinsic(prefer_literal=False)(declare)
 
 
-@_primitive
+@primitive
 def pointer(typing: Any, array: Any) -> Any:
     """The address of an array's first element."""
 
@@ -26,13 +27,13 @@ def pointer(typing: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), generate
 
 
-@_primitive
+@primitive
 def shift(typing: Any, start: Any, count: Any) -> Any:
     """The address `count` elements on from `start`."""
     return start(start, types.intp), lambda context, builder, signature, args: builder.gep(args[0], [args[1]])
 
 
-@_primitive
+@primitive
 def call(typing: Any, address: Any, arguments: Any) -> Any:
     """Call the compiled function at `address` with a tuple of arguments."""
 
@@ -44,7 +45,7 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
     return types.void(address, arguments), generate
 
 
-@_primitive
+@primitive
 def slots(typing: Any, bank: Any, numbers: Any, lanes: Any, like: Any) -> Any:
     """The addresses in `bank` of the slots listed at `numbers`: a tuple as long as `like`."""
     result = types.UniTuple(bank, len(like))
@@ -57,7 +58,7 @@ def slots(typing: Any, bank: Any, numbers: Any, lanes: Any, like: Any) -> Any:
     return result(bank, numbers, types.intp, like), generate
 
 
-@_primitive
+@primitive
 def read(typing: Any, addresses: Any, index: Any) -> Any:
     """The tuple of `address[index]`, for each of a tuple of addresses."""
     result = types.UniTuple(types.float64, len(addresses))
@@ -69,7 +70,7 @@ def read(typing: Any, addresses: Any, index: Any) -> Any:
     return result(addresses, types.intp), generate
 
 
-@_primitive
+@primitive
 def leading(typing: Any, address: Any, like: Any) -> Any:
     """The floats from `address` on: a tuple as long as `like`."""
     result = types.UniTuple(types.float64, len(like))
@@ -81,7 +82,7 @@ def leading(typing: Any, address: Any, like: Any) -> Any:
     return result(address, like), generate
 
 
-@_primitive
+@primitive
 def power_of_two(typing: Any, exponent: Any) -> Any:
     """2 to a whole float from -1022 to 1023, made by writing it into a float's exponent bits."""
 
@@ -93,7 +94,7 @@ def power_of_two(typing: Any, exponent: Any) -> Any:
     return types.float64(types.float64), generate
 
 
-@_primitive
+@primitive
 def gemm(typing: Any, arguments: Any) -> Any:
     """BLAS's dgemm, on a tuple of its arguments. Fortran takes each by address."""
 

@@ -5,9 +5,9 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import llvmlite.binding
@@ -17,11 +17,10 @@ from numba.core import event
 from numba.extending import get_cython_function_address
 
 from autograd import rules
-from autograd.compiler import tape
+from autograd.compiler import products, tape
 from autograd.compiler.errors import TraceError
-from autograd.compiler.native import instructions, intrinsics, kernel, vectormath
-from autograd.compiler.tape import COPY, LOOKUP, PRODUCT, SPREAD
-from autograd.compiler.trace import is_custom
+from autograd.compiler.native import instructions, intrinsics, kernel, matmul, vectormath
+from autograd.compiler.tape import LARGE_PRODUCT, LOOKUP, PRODUCT, SPREAD
 from autograd.compiler.watch import Watch
 from autograd.functions import rebind
 from autograd.op import Op
@@ -37,36 +36,37 @@ _BATCH = (_PROGRAM, _VECTOR, _MATRIX, _INDICES, _MATRIX)
 _TEMPLATES = {
     SPREAD: (instructions.spread_forward, instructions.spread_backward),
     PRODUCT: (instructions.product_forward, instructions.product_backward),
+    LARGE_PRODUCT: (instructions.product_forward, instructions.product_backward),
     DOT: (instructions.dot_forward, instructions.dot_backward),
     TAKE: (instructions.take_forward, instructions.take_backward),
     LOOKUP: (instructions.take_forward, instructions.take_backward),
 }
 
 # Numba's cache sees edits to a template's own file alone, so each name carries a digest of all of these.
-_SOURCES = [rules.__file__, tape.__file__, *map(str, sorted(Path(__file__).parent.glob("*.py")))]
+_SOURCES = [rules.__file__, tape.__file__, products.__file__, *map(str, sorted(Path(__file__).parent.glob("*.py")))]
 
 _lock = threading.RLock()
 _built: dict[str, Any] = {}
 _custom: dict[Op, tuple[Watch, Any]] = {}
 
 
-def instruction(kind: Any, backward: bool) -> Any:
+def instruction(kind: Any, backward: bool, single: bool) -> Any:
     """The compiled function for one kind of instruction. It has an `address`, valid while it is alive."""
-    if kind is PRODUCT:
+    if blas := kind is LARGE_PRODUCT:
         _link_blas()
     if kind in _TEMPLATES:
-        return _build(_TEMPLATES[kind][backward], "", _INSTRUCTION)
+        return _build(_TEMPLATES[kind][backward], "blas" * blas, _INSTRUCTION, BLAS=blas)
     inputs = (0,) * len(kind.partials)
-    if kind is not COPY and is_custom(kind):
+    if kind.is_custom:
         return _build_custom(kind, inputs)
+    build = partial(_build, name=kind.name + "_single" * single, signature=_INSTRUCTION, INPUTS=inputs, SINGLE=single)
     if not backward:
-        return _build(instructions.forward, kind.name, _INSTRUCTION, VALUE=_helper(kind.value), INPUTS=inputs)
+        return build(instructions.forward, VALUE=_helper(kind.value))
     passes = [_helper(instructions.pass_nothing)] * 3
-    for position, partial in enumerate(kind.partials):
-        if partial is not rules.flat:
-            passes[position] = _inlined(instructions.pass_back, PARTIAL=_helper(partial))
-    first, second, third = passes
-    return _build(instructions.backward, kind.name, _INSTRUCTION, INPUTS=inputs, FIRST=first, SECOND=second, THIRD=third)
+    for position, rule in enumerate(kind.partials):
+        if rule is not rules.flat:
+            passes[position] = _inlined(instructions.pass_back, PARTIAL=_helper(rule))
+    return build(instructions.backward, FIRST=passes[0], SECOND=passes[1], THIRD=passes[2])
 
 
 def update(rule: Callable[..., Any], settings: int, memories: int) -> Any:
@@ -130,9 +130,11 @@ def _build_custom(op: Op, inputs: tuple[int, ...]) -> Any:
 
 def _helper(thing: Any) -> Any:
     """What a name means in compiled code: an op is its value function, and any function is compiled too."""
-    if isinstance(thing, FunctionType):
-        return _helper(thing.op.value) if hasattr(thing, "op") else _inlined(thing)
-    return _helper(vectormath.REPLACEMENTS[thing]) if any(thing is f for f in vectormath.REPLACEMENTS) else thing
+    if not isinstance(thing, (FunctionType, BuiltinFunctionType)):
+        return thing
+    function = thing.op.value if hasattr(thing, "op") else thing
+    function = vectormath.REPLACEMENTS.get(function, function)
+    return _inlined(function) if isinstance(function, FunctionType) else function
 
 
 @cache
@@ -144,7 +146,7 @@ def _inlined(function: Any, **given: Any) -> Any:
 
 def _options(function: Any) -> dict[str, Any]:
     """Arithmetic is rounded just as Python's is, except in sums of products and in our own exp."""
-    flags = {"contract", "reassoc"} if function in instructions.SUMS_OVER_LANES else set()
+    flags = {"contract", "reassoc"} if function in instructions.SUMS_OVER_LANES + matmul.SUMS_OVER_LANES else set()
     if function.__module__ == vectormath.__name__:
         flags = {"contract"}
     return {"error_model": "numpy", "fastmath": flags or False}
