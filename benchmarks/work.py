@@ -60,7 +60,7 @@ def expression(value: Any) -> list[float]:
     d = (a * b + c).relu() + a * a
     e = (d - b) * (c + 0.5) + d / c
     f = (e * 0.1 + a) ** 2 - b * c
-    out = (f + d * e).relu() + f
+    out = (f + d * e).relu() + f * c
     out.backward()
     return [out.data, a.grad, b.grad, c.grad]
 
@@ -82,7 +82,7 @@ def eager_step(model: Any, work: Training) -> list[float]:
     loss.backward()
     for p in model.parameters():
         p.data -= 0.01 * p.grad
-    return [loss.data, model.parameters()[0].data]
+    return [loss.data, p.data]
 
 
 def swing(state: tuple[Any, Any], stiffness: Any, damping: Any, sin: Any) -> tuple[Any, Any]:

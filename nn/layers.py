@@ -67,15 +67,9 @@ class Layer(Module):
     def forward(self, x: Sample) -> list[Value]:
         """Each neuron's output."""
         inputs = _inputs(self, x, len(self.neurons[0].w))
-        gathered, here, outputs = gather((*inputs, 1.0)), hooks.current_scope(), []
-        try:
-            for neuron in self.neurons:  # `neuron(inputs)`, with the work that they have in common done once
-                hooks.scope.set((neuron, here))
-                is_plain = type(neuron) is Neuron and len(neuron.w) == len(inputs)
-                outputs.append(neuron._fire(gathered) if is_plain else neuron(inputs))
-        finally:
-            hooks.scope.set(here)
-        return outputs
+        shared, width = gather((*inputs, 1.0)), len(inputs)
+        # This is `neuron(inputs)` for each, with the work that they have in common done once.
+        return [n._fire(shared) if type(n) is Neuron and len(n.w) == width else n(inputs) for n in self.neurons]
 
     def _as_tensors(self) -> dict[str, Any]:
         """In a state dict, a layer looks like PyTorch's Linear."""

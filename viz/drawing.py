@@ -18,7 +18,6 @@ from viz.diagram import diagram
 from viz.graph import Graph
 from viz.names import Overrides
 
-MAX_EDGES = 3_000_000
 FORMATS = ("svg", "png", "pdf", "dot")
 
 
@@ -84,7 +83,7 @@ def draw(
     roots: Any = flatten(x)
     if not roots or not all(isinstance(root, Value) for root in roots):
         raise TypeError(f"draw takes a Value, a list of Values or a Module, but got {x!r:.60}")
-    graph = Graph(roots, names, MAX_EDGES, "Draw the loss of fewer samples, or the model itself.")
+    graph = Graph(roots, names, "Draw the loss of fewer samples, or the model itself.")
     levels = None if depth is None else whole_number("depth", depth, least=0)
     return Drawing(diagram(choose(graph, levels, focus, sample), direction))
 

@@ -10,7 +10,10 @@ from typing import Any
 from autograd import Value, find_nonfinite
 from autograd.backprop import forward_order, local_derivatives, operands
 from autograd.hooks import Scope
+from nn import Layer, Neuron
 from viz.names import Names, Overrides
+
+MAX_EDGES = 3_000_000
 
 # A unit counts as saturated below a fiftieth of its steepest slope.
 _SATURATED_BELOW = {"tanh": 1 / 50, "sigmoid": 0.25 / 50}
@@ -28,7 +31,7 @@ class Call:
 class Graph:
     """Everything behind some roots. It reads the Values and changes none."""
 
-    def __init__(self, roots: Sequence[Value], names: Overrides | None, max_edges: int, remedy: str) -> None:
+    def __init__(self, roots: Sequence[Value], names: Overrides | None, remedy: str, max_edges: int = MAX_EDGES) -> None:
         self.roots = list(dict.fromkeys(roots))
         self.computed = forward_order(*roots)
         edges = sum(len(operands(node)[0]) for node in self.computed)
@@ -39,6 +42,7 @@ class Graph:
         self.value: dict[Value, float] = {}  # as the forward pass saw it
         self.calls: dict[Value, tuple[Call, ...]] = {}  # outermost first
         self.repeats: Counter[tuple[int, ...]] = Counter()  # by route
+        self._neurons: dict[int, dict[Value, Neuron]] = {}  # of each layer, by their first weights
         self._stacks: dict[int, tuple[Call, ...]] = {id(None): ()}
         for node in self.computed:
             sources, numbers = operands(node)
@@ -47,7 +51,7 @@ class Graph:
                 if source is not None and source not in self.value:
                     self.value[source] = seen
             self.value[node] = node._out
-            self.calls[node] = self._stack(node._scope)
+            self.calls[node] = self._with_neuron(node, self._stack(node._scope))
         for root in self.roots:
             self.value.setdefault(root, root.data)
         models = {id(stack[0].module): stack[0].module for stack in self._stacks.values() if stack}
@@ -58,11 +62,25 @@ class Graph:
             assert scope is not None
             module, outer = scope[0], self._stack(scope[1])
             if not outer or outer[-1].module is not module:  # as when __call__ calls super().__call__
-                route = (*(outer[-1].route if outer else ()), id(module))
-                outer = (*outer, Call(module, route, self.repeats[route]))
-                self.repeats[route] += 1
+                outer = self._enter(outer, module)
             self._stacks[id(scope)] = outer
         return self._stacks[id(scope)]
+
+    def _enter(self, outer: tuple[Call, ...], module: object) -> tuple[Call, ...]:
+        route = (*(outer[-1].route if outer else ()), id(module))
+        self.repeats[route] += 1
+        return (*outer, Call(module, route, self.repeats[route] - 1))
+
+    def _with_neuron(self, node: Value, stack: tuple[Call, ...]) -> tuple[Call, ...]:
+        """For speed, a Layer does not record its neurons' calls. Each is a `dot` and what follows from that alone."""
+        if not stack or not isinstance(layer := stack[-1].module, Layer):
+            return stack
+        if id(layer) not in self._neurons:
+            self._neurons[id(layer)] = {n.w[0]: n for n in layer.neurons if type(n) is Neuron}
+        if node.op == "dot" and (neuron := self._neurons[id(layer)].get(self.inputs[node][0])):
+            return self._enter(stack, neuron)
+        before = {self.calls[x] for x in self.inputs[node] if x.op and x._scope is node._scope}
+        return before.pop() if len(before) == 1 else stack
 
     @cached_property
     def uses(self) -> dict[Value, list[Value]]:

@@ -8,11 +8,11 @@ from typing import Any
 import graphviz
 
 from autograd import Value, steps
-from autograd.backprop import forward_order
 from nn import MLP, Layer, Neuron, tree
 from nn.data import flatten
 from nn.layers import activation_name
 from viz import describe, style, text
+from viz.graph import Graph
 from viz.names import indexed
 from viz.style import markup
 
@@ -47,7 +47,8 @@ class Pass:
         else:
             root, of = max(outputs, key=lambda x: x.data), "the largest output" if len(outputs) > 1 else "the output"
         activations: dict[object, Value] = dict(enumerate(inputs))
-        activations.update({id(node._scope[0]): node for node in forward_order(*outputs) if node._scope})
+        graph = Graph(outputs, None, "Draw it without an input.")
+        activations.update({id(calls[-1].module): node for node, calls in graph.calls.items() if calls})
         return cls(activations, {root: 1.0} | {step.input: step.total for step in steps(root)}, of)
 
 

@@ -67,4 +67,4 @@ def explain(root: Value, *, names: Overrides | None = None) -> Explanation:
     """
     if not isinstance(root, Value):
         raise TypeError(f"explain takes one Value, such as a loss, but got {root!r:.60}")
-    return Explanation(Story(Graph([root], names, MAX_EDGES, "Explain the loss of fewer samples, or a smaller model.")))
+    return Explanation(Story(Graph([root], names, "Explain the loss of fewer samples, or a smaller model.", MAX_EDGES)))
