@@ -11,8 +11,31 @@ from autograd.derivatives import grad, hessian, jacobian
 from autograd.noise import uniform
 from autograd.reductions import dot, log_softmax, logsumexp, mean, softmax, sum, take
 from autograd.rules import (
-    atan, atan2, clip, cos, cosh, equal, erf, exp, expm1, gelu, leaky_relu, log, log1p, maximum, minimum,
-    relu, sigmoid, silu, sin, sinh, softplus, sqrt, tan, tanh, where,
+    atan,
+    atan2,
+    clip,
+    cos,
+    cosh,
+    equal,
+    erf,
+    exp,
+    expm1,
+    gelu,
+    leaky_relu,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    relu,
+    sigmoid,
+    silu,
+    sin,
+    sinh,
+    softplus,
+    sqrt,
+    tan,
+    tanh,
+    where,
 )  # fmt: skip
 
 __all__ = [

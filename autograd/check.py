@@ -56,9 +56,11 @@ def gradcheck(f: Callable[..., Scalar], point: Iterable[Scalar] | Scalar, rtol: 
         sound = [(slope, noise) for slope, noise in slopes if math.isfinite(slope)]
         if not sound:
             return Comparison(at, backprop, math.nan, False)
-        least_noise = min(noise for _, noise in sound)
-        best = min((slope for slope, _ in sound), key=lambda slope: abs(slope - backprop))
-        return Comparison(at, backprop, best, abs(best - backprop) <= rtol * abs(best) + max(least_noise, 1e-10))
+        estimates, noises = zip(*sound, strict=True)
+        best = min(estimates, key=lambda slope: abs(slope - backprop))
+        # Rounding inside f shows as estimates that disagree, or as no change at all.
+        hidden_noise = min(10 * (max(estimates) - min(estimates)), 1e-10) if best else 1e-10
+        return Comparison(at, backprop, best, abs(best - backprop) <= rtol * abs(best) + min(noises) + hidden_noise)
 
     return GradientReport([compare(value) for value in values])
 

@@ -23,6 +23,7 @@ Operands: TypeAlias = tuple[tuple[Any, ...], tuple[float, ...]]
 
 OPS: dict[str, Any] = {}  # the function of each built-in op, by name
 _new = object.__new__
+_SMALL: dict[Any, float] = {n: float(n) for n in range(-256, 257)}  # so that `x + 1` need not allocate a 1.0
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -127,7 +128,7 @@ def _two_inputs(op: Op, foreign: Callable[..., Any], swap: bool = False) -> Any:
         elif isinstance(a, core.Value):
             x = a._data
         elif isinstance(a, REAL):
-            x, a = float(a), None
+            x, a = _SMALL.get(a) or float(a), None
         else:
             return foreign(apply, a, b)
         if type(b) is float:
@@ -135,7 +136,7 @@ def _two_inputs(op: Op, foreign: Callable[..., Any], swap: bool = False) -> Any:
         elif isinstance(b, core.Value):
             y = b._data
         elif isinstance(b, REAL):
-            y, b = float(b), None
+            y, b = _SMALL.get(b) or float(b), None
         else:
             return foreign(apply, x if a is None else a, b)
         try:
@@ -180,7 +181,8 @@ def function_of(op: Op) -> Nary:
 def gather(operands: tuple[Any, ...]) -> Operands:
     """Split Values and numbers into a node's inputs (None for a plain number) and what they hold now."""
     kind = core.Value
-    inputs, numbers = [], []
+    inputs: list[core.Value | None] = []
+    numbers: list[float] = []
     for x in operands:
         if type(x) is not float and isinstance(x, kind):
             inputs.append(x)

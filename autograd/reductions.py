@@ -33,7 +33,7 @@ def _pick(*numbers: float) -> float:
 
 
 def _sum_of_products(*numbers: float) -> float:
-    return builtins.sum(map(operator.mul, numbers, numbers[len(numbers) // 2 :]))
+    return float(builtins.sum(map(operator.mul, numbers, numbers[len(numbers) // 2 :])))
 
 
 def _swap_halves(xs: Any) -> Any:
@@ -96,7 +96,7 @@ def log_softmax(values: Iterable[Scalar]) -> list[Value]:
     return [x - log_total for x in shifted]
 
 
-def _below_peak(values: Sequence[Any]) -> tuple[list[Any], Any]:
+def _below_peak(values: Sequence[Any]) -> tuple[list[Value], Scalar]:
     """Shift the largest to 0, so that exp cannot overflow. The shift cancels, so it needs no gradient."""
     tracing = hooks.tracer()
     peak, *others = [x if tracing or not isinstance(x, Value) else x.data for x in values]

@@ -15,17 +15,18 @@ from typing import Any, overload
 
 import autograd.value as core
 from autograd.op import binary, infix, nary, unary
+from autograd.signatures import Binary, Infix, Nary, Unary
 
 # Arithmetic
 
-add = infix("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
-sub = infix("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
-mul = infix("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
-div = infix("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -out / b)
-neg = unary("neg", operator.neg, lambda x, out: -1.0)
+add: Infix = infix("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
+sub: Infix = infix("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
+mul: Infix = infix("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
+div: Infix = infix("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -out / b)
+neg: Unary = unary("neg", operator.neg, lambda x, out: -1.0)
 
 # a ** 0 has slope 0 for every a, and 0 ** b has slope 0 from b = 0 upwards.
-power = infix(
+power: Infix = infix(
     "pow",
     math.pow,
     lambda a, b, out: times(b, power(a, b - 1)),
@@ -33,24 +34,24 @@ power = infix(
 )
 
 # The product of the chain rule. Zero wins over infinity and NaN, so an unused branch cannot leak either.
-times = binary("times", lambda a, b: 0.0 if a == 0 or b == 0 else a * b, *mul.op.partials)
+times: Binary = binary("times", lambda a, b: 0.0 if a == 0 or b == 0 else a * b, *mul.op.partials)
 
 # Exponentials
 
-exp = unary("exp", math.exp, lambda x, out: out)
-expm1 = unary("expm1", math.expm1, lambda x, out: exp(x))
-log = unary("log", math.log, lambda x, out: 1 / x)
-log1p = unary("log1p", math.log1p, lambda x, out: 1 / (1 + x))
-sqrt = unary("sqrt", math.sqrt, lambda x, out: 0.5 / out)
+exp: Unary = unary("exp", math.exp, lambda x, out: out)
+expm1: Unary = unary("expm1", math.expm1, lambda x, out: exp(x))
+log: Unary = unary("log", math.log, lambda x, out: 1 / x)
+log1p: Unary = unary("log1p", math.log1p, lambda x, out: 1 / (1 + x))
+sqrt: Unary = unary("sqrt", math.sqrt, lambda x, out: 0.5 / out)
 
 # Circles
 
-sin = unary("sin", math.sin, lambda x, out: cos(x))
-cos = unary("cos", math.cos, lambda x, out: -sin(x))
-tan = unary("tan", math.tan, lambda x, out: 1 + out * out)
-atan = unary("atan", math.atan, lambda x, out: 1 / (1 + x * x))
-hypot = binary("hypot", math.hypot, lambda a, b, out: a / out, lambda a, b, out: b / out)
-atan2 = binary(
+sin: Unary = unary("sin", math.sin, lambda x, out: cos(x))
+cos: Unary = unary("cos", math.cos, lambda x, out: -sin(x))
+tan: Unary = unary("tan", math.tan, lambda x, out: 1 + out * out)
+atan: Unary = unary("atan", math.atan, lambda x, out: 1 / (1 + x * x))
+hypot: Binary = binary("hypot", math.hypot, lambda a, b, out: a / out, lambda a, b, out: b / out)
+atan2: Binary = binary(
     "atan2",
     math.atan2,
     lambda a, b, out: b / hypot(a, b) / hypot(a, b),
@@ -71,22 +72,22 @@ def _sigmoid(x: float) -> float:
     return (1.0 if x >= 0 else small) / (1 + small)
 
 
-sinh = unary("sinh", math.sinh, lambda x, out: cosh(x))
-cosh = unary("cosh", math.cosh, lambda x, out: sinh(x))
-sech = unary("sech", _sech, lambda x, out: -out * tanh(x))
-tanh = unary("tanh", math.tanh, lambda x, out: sech(x) ** 2)
-sigmoid = unary("sigmoid", _sigmoid, lambda x, out: out * sigmoid(-x))
-erf = unary("erf", math.erf, lambda x, out: 2 / math.sqrt(math.pi) * exp(-x * x))
+sinh: Unary = unary("sinh", math.sinh, lambda x, out: cosh(x))
+cosh: Unary = unary("cosh", math.cosh, lambda x, out: sinh(x))
+sech: Unary = unary("sech", _sech, lambda x, out: -out * tanh(x))
+tanh: Unary = unary("tanh", math.tanh, lambda x, out: sech(x) ** 2)
+sigmoid: Unary = unary("sigmoid", _sigmoid, lambda x, out: out * sigmoid(-x))
+erf: Unary = unary("erf", math.erf, lambda x, out: 2 / math.sqrt(math.pi) * exp(-x * x))
 
 # The standard normal distribution's density, and its area up to x.
-bell = unary("bell", lambda x: math.exp(-x * x / 2) / math.sqrt(math.tau), lambda x, out: -times(x, out))
-phi = unary("phi", lambda x: math.erfc(-x / math.sqrt(2)) / 2, lambda x, out: bell(x))
+bell: Unary = unary("bell", lambda x: math.exp(-x * x / 2) / math.sqrt(math.tau), lambda x, out: -times(x, out))
+phi: Unary = unary("phi", lambda x: math.erfc(-x / math.sqrt(2)) / 2, lambda x, out: bell(x))
 
 # Smooth ramps
 
-softplus = unary("softplus", lambda x: relu(x) + math.log1p(math.exp(-abs(x))), lambda x, out: sigmoid(x))
-gelu = unary("gelu", lambda x: times(x, phi(x)), lambda x, out: phi(x) + times(x, bell(x)))
-silu = unary(
+softplus: Unary = unary("softplus", lambda x: relu(x) + math.log1p(math.exp(-abs(x))), lambda x, out: sigmoid(x))
+gelu: Unary = unary("gelu", lambda x: times(x, phi(x)), lambda x, out: phi(x) + times(x, bell(x)))
+silu: Unary = unary(
     "silu",
     lambda x: times(x, _sigmoid(x)),
     lambda x, out: sigmoid(x) + times(out, sigmoid(-x)),
@@ -101,20 +102,20 @@ def flat(*operands: core.Scalar) -> float:
     return 0.0
 
 
-less = infix("lt", lambda a, b: 1.0 if a < b else 0.0, flat, flat)
-less_equal = infix("le", lambda a, b: 1.0 if a <= b else 0.0, flat, flat)
-greater = infix("gt", lambda a, b: 1.0 if a > b else 0.0, flat, flat)
-greater_equal = infix("ge", lambda a, b: 1.0 if a >= b else 0.0, flat, flat)
-equal = binary("equal", lambda a, b: 1.0 if a == b else 0.0, flat, flat)
-not_equal = binary("ne", lambda a, b: 1.0 if a != b else 0.0, flat, flat)
+less: Infix = infix("lt", lambda a, b: 1.0 if a < b else 0.0, flat, flat)
+less_equal: Infix = infix("le", lambda a, b: 1.0 if a <= b else 0.0, flat, flat)
+greater: Infix = infix("gt", lambda a, b: 1.0 if a > b else 0.0, flat, flat)
+greater_equal: Infix = infix("ge", lambda a, b: 1.0 if a >= b else 0.0, flat, flat)
+equal: Binary = binary("equal", lambda a, b: 1.0 if a == b else 0.0, flat, flat)
+not_equal: Binary = binary("ne", lambda a, b: 1.0 if a != b else 0.0, flat, flat)
 
 # Kinks. Each passes a NaN on, in its value and in its slope.
 
 # At 0, relu and abs have slope 0, and leaky_relu has its leak.
-step = unary("step", lambda x: 1.0 if x > 0 else 0.0 if x <= 0 else x, flat)
-relu = unary("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: step(x))
-absolute = unary("abs", math.fabs, lambda x, out: step(x) - step(-x))
-leaky = binary(
+step: Unary = unary("step", lambda x: 1.0 if x > 0 else 0.0 if x <= 0 else x, flat)
+relu: Unary = unary("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: step(x))
+absolute: Unary = unary("abs", math.fabs, lambda x, out: step(x) - step(-x))
+leaky: Binary = binary(
     "leaky_relu",
     lambda a, b: a if a > 0 else a * b,
     lambda a, b, out: step(a) + (1 - step(a)) * b,
@@ -122,14 +123,14 @@ leaky = binary(
 )
 
 # A tie splits the gradient evenly.
-wins = binary("wins", lambda a, b: 1.0 if a > b else 0.0 if a < b else 0.5 if a == b else a + b, flat, flat)
-maximum = binary(
+wins: Binary = binary("wins", lambda a, b: 1.0 if a > b else 0.0 if a < b else 0.5 if a == b else a + b, flat, flat)
+maximum: Binary = binary(
     "maximum",
     lambda a, b: a if a > b or a != a else b,
     lambda a, b, out: wins(a, b),
     lambda a, b, out: wins(b, a),
 )
-minimum = binary(
+minimum: Binary = binary(
     "minimum",
     lambda a, b: a if a < b or a != a else b,
     lambda a, b, out: wins(b, a),
@@ -138,7 +139,7 @@ minimum = binary(
 
 # Selection
 
-where = nary(
+where: Nary = nary(
     "where",
     lambda cond, a, b: a if cond != 0 else b,
     flat,
@@ -147,10 +148,10 @@ where = nary(
 )
 
 # The number x, with no gradient through it.
-hold = unary("detach", lambda x: x, flat)
+hold: Unary = unary("detach", lambda x: x, flat)
 
 # The number `out`, with the given slope by x: how a number from elsewhere joins the graph.
-attach = nary(
+attach: Nary = nary(
     "attach",
     lambda number, x, slope: number,
     lambda number, x, slope, out: 1.0,

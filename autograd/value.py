@@ -121,10 +121,10 @@ class Value:
     __hash__ = object.__hash__
 
     def __eq__(self, other: Any) -> Any:
-        return rules.equal(self, other) if isinstance(other, REAL) else NotImplemented
+        return rules.equal(self, float(other)) if isinstance(other, REAL) else NotImplemented
 
     def __ne__(self, other: Any) -> Any:
-        return rules.not_equal(self, other) if isinstance(other, REAL) else NotImplemented
+        return rules.not_equal(self, float(other)) if isinstance(other, REAL) else NotImplemented
 
     def __bool__(self) -> bool:
         if hooks.tracers:

@@ -48,7 +48,6 @@ def start(script: str, *arguments: str, threads: int) -> "subprocess.Popen[str]"
 _expected: dict[str, Any] = {}
 
 
-
 def seconds(peer: str, kind: str, name: str, row: str) -> float:
     """An entry's time at its best thread count. Its result must equal the first one in its row."""
     times = []
@@ -69,7 +68,9 @@ def whole_process(peer: str) -> tuple[float, float, float]:
         process = start("whole_process.py", peer, threads=threads)
         assert process.stdout
         result, usage = float(process.stdout.read()), os.wait4(process.pid, 0)[2]
-        runs.append((time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), result))
+        runs.append(
+            (time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), result)
+        )
     return min(runs)
 
 
@@ -90,7 +91,9 @@ def main(word: str = "") -> None:
     if word in "Whole process":
         us, them = whole_process("glassgrad"), whole_process("torch")
         np.testing.assert_allclose(us[2], them[2], rtol=1e-6)
-        print(f"| Whole process: Auto MPG | {duration(us[0])} | PyTorch | {duration(them[0])} | {them[0] / us[0]:.1f}× |")
+        print(
+            f"| Whole process: Auto MPG | {duration(us[0])} | PyTorch | {duration(them[0])} | {them[0] / us[0]:.1f}× |"
+        )
         print(f"| Its peak memory | {us[1]:.0f} MB | PyTorch | {them[1]:.0f} MB | {them[1] / us[1]:.1f}× |")
 
 

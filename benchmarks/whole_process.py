@@ -11,7 +11,7 @@ from mlxtend.data import autompg_data
 table, y = autompg_data()
 X = np.column_stack([table[:, :6], table[:, 6:7] == [1, 2, 3]])
 X, y = ((X - X.mean(axis=0)) / X.std(axis=0))[np.arange(len(y)) % 5 > 0], y[np.arange(len(y)) % 5 > 0]
-weights = [np.random.default_rng(0).normal(0, 0.1, shape) for shape in [(64, 9), 64, (64, 64), 64, (1, 64), 1]]
+weights = [np.random.default_rng(0).normal(0, 0.1, shape) for shape in [[64, 9], [64], [64, 64], [64], [1, 64], [1]]]
 
 if sys.argv[1] == "glassgrad":
     import nn

@@ -31,7 +31,10 @@ def rnn(p: Any, x: Any) -> Any:
 def transformer(p: Any, tokens: Any) -> Any:
     def norm(name: str, x: Any) -> Any:
         centred = x - x.mean(-1, keepdims=True)
-        return centred * jax.lax.rsqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * p[f"{name}.weight"] + p[f"{name}.bias"]
+        return (
+            centred * jax.lax.rsqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * p[f"{name}.weight"]
+            + p[f"{name}.bias"]
+        )
 
     def heads(name: str, x: Any) -> Any:
         return linear(p, f"attention.{name}", x).reshape(*x.shape[:2], HEADS, -1)
@@ -54,7 +57,9 @@ def _training(name: str) -> tuple[Any, Any, Any]:
         key: jnp.array(array if key.startswith(("token", "position")) else array.T)
         for key, array in task.model.state_dict().items()
     }
-    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (lambda p, x: mlp(p, x, getattr(jax.nn, task.kind)))
+    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (
+        lambda p, x: mlp(p, x, getattr(jax.nn, task.kind))
+    )
 
     def loss(p: Any, X: Any, y: Any) -> Any:
         if task.classifies:

@@ -35,7 +35,9 @@ def transformer(p: Any, tokens: Any) -> Any:
 
     x = F.embedding(tokens, p["token.weight"]) + p["position.weight"]
     h = norm("norm1", x)
-    blend = F.scaled_dot_product_attention(heads("query", h[:, DIGITS - 1 :]), heads("key", h), heads("value", h), _CAUSAL)
+    blend = F.scaled_dot_product_attention(
+        heads("query", h[:, DIGITS - 1 :]), heads("key", h), heads("value", h), _CAUSAL
+    )
     x = x[:, DIGITS - 1 :] + linear(p, "attention.out", blend.transpose(1, 2).flatten(2))
     x = x + linear(p, "mlp.layers.1", linear(p, "mlp.layers.0", norm("norm2", x)).relu())
     return linear(p, "head", x).flatten(0, 1)
@@ -47,7 +49,9 @@ _CAUSAL = torch.ones(DIGITS, 2 * DIGITS - 1, dtype=torch.bool).tril(DIGITS - 1)
 def fit(name: str) -> Entry:
     task = work.training(name)
     p = {key: torch.tensor(array, requires_grad=True) for key, array in task.model.state_dict().items()}
-    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (lambda p, x: mlp(p, x, getattr(torch, task.kind)))
+    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (
+        lambda p, x: mlp(p, x, getattr(torch, task.kind))
+    )
     optimizer = torch.optim.Adam(p.values(), fused=True)
     batches = list(zip(torch.tensor(task.X).split(task.batch), torch.tensor(task.y).split(task.batch), strict=True))
 

@@ -51,7 +51,9 @@ def training(name: str) -> Training:
     n_in, *sizes = map(int, shape.split("-"))
     rows = int(batch) * BATCHES
     y = random.integers(0, sizes[-1], rows) if sizes[-1] > 1 else random.normal(size=rows)
-    return Training(activation, nn.MLP(n_in, sizes, activation, seed=0), random.normal(size=(rows, n_in)), y, int(batch))
+    return Training(
+        activation, nn.MLP(n_in, sizes, activation, seed=0), random.normal(size=(rows, n_in)), y, int(batch)
+    )
 
 
 def expression(value: Any) -> list[float]:

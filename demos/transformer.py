@@ -86,7 +86,9 @@ def train() -> tuple[Transformer, nn.History, float]:
     def slow_down(history: nn.History) -> None:
         optimizer.lr *= 0.8
 
-    history = nn.fit(model, *examples(seen), loss=nn.cross_entropy, optimizer=optimizer, epochs=12, seed=0, on_epoch=slow_down)
+    history = nn.fit(
+        model, *examples(seen), loss=nn.cross_entropy, optimizer=optimizer, epochs=12, seed=0, on_epoch=slow_down
+    )
     return model, history, float((sort(model, unseen) == np.sort(unseen, axis=1)).all(axis=1).mean())
 
 

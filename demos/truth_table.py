@@ -18,7 +18,9 @@ def train() -> tuple[nn.Neuron, nn.History]:
     neuron = nn.Neuron(4, "sigmoid", bias=False)
     neuron.load_state_dict({"w": [0.85619597, 0.44821289, -0.89561481, 0.39085635]})
     targets, optimizer = [row[0] for row in ROWS], nn.SGD(neuron.parameters(), lr=1)
-    history = nn.fit(neuron, ROWS, targets, loss=half_squared_error, optimizer=optimizer, epochs=10_000, batch_size=None)
+    history = nn.fit(
+        neuron, ROWS, targets, loss=half_squared_error, optimizer=optimizer, epochs=10_000, batch_size=None
+    )
     return neuron, history
 
 

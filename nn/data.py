@@ -26,6 +26,13 @@ def flatten(sample: Any) -> tuple[Scalar, ...]:
     return tuple(number for item in items for number in flatten(item))
 
 
+def as_values(sample: Any) -> Any:
+    """A sample as nested lists of Values."""
+    if isinstance(sample, Iterable) and not isinstance(sample, str):
+        return [as_values(item) for item in sample]
+    return sample if isinstance(sample, Value) else Value(sample)
+
+
 def whole_number(name: str, number: object, least: int = 1) -> int:
     """`number`, if it is an integer of at least `least`."""
     if not isinstance(number, (int, np.integer)) or number < least:

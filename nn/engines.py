@@ -8,6 +8,7 @@ import numpy as np
 from autograd.arrays import Floats, Integers, add_grads, read_data, read_grads, write_data, zero_grads
 from autograd.compiler.descent import Descent
 from autograd.compiler.machine import Machine, side_by_side
+from autograd.reductions import BadIndexError
 from nn.optim import DivergenceError, Optimizer, adam, rmsprop, sgd
 from nn.running import Runner
 
@@ -23,7 +24,9 @@ class LoopEngine:
         self._runner, self._machine, self._optimizer, self._data = runner, machine, optimizer, (X, y)
         self._start = read_data(optimizer.parameters), optimizer.state_dict()
         # The loop leaves `.grad` as it found it, as the kernel does.
-        self._leaves = list(dict.fromkeys([*optimizer.parameters, *(machine.tape.live if machine else runner.parameters())]))
+        self._leaves = list(
+            dict.fromkeys([*optimizer.parameters, *(machine.tape.live if machine else runner.parameters())])
+        )
         self._gradients: Floats | None = None
 
     def run(self, order: Integers, bounds: Integers) -> Floats:
@@ -44,7 +47,11 @@ class LoopEngine:
 
     def _backward(self, batch: Integers) -> float:
         if self._machine:
-            return self._machine.backward(*(column[batch] for column in self._data))
+            try:
+                return self._machine.backward(*(column[batch] for column in self._data))
+            except BadIndexError:
+                self._machine.evaluate(*self._data)  # raises it again, with the row's number in all the data
+                raise
         mean = 0.0
         for row in batch:  # one graph at a time, however large the batch
             share = self._runner.on_row(self._data, row) / len(batch)
@@ -70,7 +77,9 @@ class KernelEngine:
 
     def __init__(self, machine: Machine, optimizer: Optimizer, rows: Floats, batch_size: int) -> None:
         self._optimizer, self._rows, self._memories = optimizer, rows, optimizer.memories()
-        self._descent = Descent(machine, optimizer.parameters, type(optimizer).rule, self._memories, len(optimizer.settings()))
+        self._descent = Descent(
+            machine, optimizer.parameters, type(optimizer).rule, self._memories, len(optimizer.settings())
+        )
         self.steps_per_run = self._descent.steps_per_call(batch_size)
         self._is_ahead = False
 
@@ -112,7 +121,11 @@ class Engines:
 
     def _make(self, machine: Machine | None) -> LoopEngine | KernelEngine:
         optimizer = self._optimizer
-        is_stock = getattr(optimizer.step, "__func__", None) is Optimizer.step and type(optimizer).rule in (sgd, adam, rmsprop)
+        is_stock = getattr(optimizer.step, "__func__", None) is Optimizer.step and type(optimizer).rule in (
+            sgd,
+            adam,
+            rmsprop,
+        )
         if machine and is_stock and machine.all_leaves and machine.tape.work * self._batch_size < _LONGEST_STEP:
             return KernelEngine(machine, optimizer, side_by_side(list(self._data)), self._batch_size)
         return LoopEngine(self._runner, machine, optimizer, *self._data)

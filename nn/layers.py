@@ -209,7 +209,9 @@ def _function(activation: Activation) -> Callable[[Value], Value] | None:
     if activation is None or callable(activation):
         return activation
     if activation not in ACTIVATIONS:
-        raise ValueError(f"unknown activation {activation!r}: give a function, None, or one of {', '.join(ACTIVATIONS)}")
+        raise ValueError(
+            f"unknown activation {activation!r}: give a function, None, or one of {', '.join(ACTIVATIONS)}"
+        )
     return getattr(autograd, activation)  # type: ignore[no-any-return]
 
 

@@ -46,7 +46,12 @@ def cross_entropy(logits: Sample, target: Sample) -> Value:
     """−log of the softmax probability of the class `target`. Also takes a list of logits for each of several."""
     classes = flatten(target)
     rows: Any = [logits] if len(classes) == 1 else logits
-    if not classes or isinstance(rows, Value) or len(rows) != len(classes) or any(len(flatten(row)) < 2 for row in rows):
+    if (
+        not classes
+        or isinstance(rows, Value)
+        or len(rows) != len(classes)
+        or any(len(flatten(row)) < 2 for row in rows)
+    ):
         raise ValueError(
             f"cross_entropy takes two or more logits for each class index, but got {len(flatten(logits))} logits "
             f"and {len(classes)} targets. Give the index of the class, not a one-hot vector."

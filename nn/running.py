@@ -16,7 +16,7 @@ from autograd.compiler.machine import Machine
 from autograd.hooks import Cache
 from autograd.reductions import BadIndexError
 from nn import tree
-from nn.data import features
+from nn.data import as_values, features
 from nn.module import Module
 
 Model: TypeAlias = Callable[[Any], Any]
@@ -105,7 +105,7 @@ class Runner:
         try:
             if not self._plain_rows:
                 try:
-                    return self._compiled.fn(*(_as_values(column[row].tolist()) for column in columns))
+                    return self._compiled.fn(*(as_values(column[row].tolist()) for column in columns))
                 except TypeError:  # such as int(x[0]) or math.sin(x[0])
                     self._plain_rows = True
             return self._compiled.fn(*(column[row].tolist() for column in columns))
@@ -117,10 +117,6 @@ class Runner:
         if machine := self.machine(*columns):
             return machine.evaluate(*columns)
         return np.array([_as_numbers(self.on_row(columns, row)) for row in range(len(columns[0]))], np.float64)
-
-
-def _as_values(row: Any) -> Any:
-    return [_as_values(item) for item in row] if isinstance(row, list) else Value(row)
 
 
 def _as_numbers(result: Any) -> Any:

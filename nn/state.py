@@ -30,7 +30,9 @@ def checked(arrays: Mapping[str, ArrayLike], shapes: dict[str, tuple[int, ...]])
     """`arrays` as float64, if they have exactly these names and shapes."""
     missing, unknown = [name for name in shapes if name not in arrays], [name for name in arrays if name not in shapes]
     if missing or unknown:
-        problems = [f"{what} {', '.join(names[:5])}" for what, names in [("lacks", missing), ("has unknown", unknown)] if names]
+        problems = [
+            f"{what} {', '.join(names[:5])}" for what, names in [("lacks", missing), ("has unknown", unknown)] if names
+        ]
         raise ValueError(f"the state does not fit: it {' and '.join(problems)}")
     found = {name: np.asarray(arrays[name]) for name in shapes}
     for name, array in found.items():
@@ -61,11 +63,11 @@ def _find(thing: Any, name: str, path: tuple[int, ...], covered: set[Value]) -> 
     prefix = f"{name}." if name else ""
     found = [(prefix + key, _grid(nest, _shape(nest))) for key, nest in getattr(thing, "_as_tensors", dict)().items()]
     if found:
-        covered = covered.union(*(grid.flat for _, grid in found))
+        covered = covered.union(*(grid.ravel().tolist() for _, grid in found))
     for key, item in tree.contents(thing):
         found += _find(item, f"{prefix}{key}", (*path, id(thing)), covered)
     if tree.is_module(thing) and tree.lists_its_own(thing):
-        known = covered.union(*(grid.flat for _, grid in found))
+        known = covered.union(*(grid.ravel().tolist() for _, grid in found))
         if hidden := [p for p in dict.fromkeys(thing.parameters()) if p not in known]:
             found.append((f"{prefix}parameters", _grid(hidden, (len(hidden),))))
     yield from found
@@ -77,7 +79,9 @@ def _shape(thing: Any, depth: int = 0) -> tuple[int, ...] | None:
         return ()
     if isinstance(thing, dict) or tree.is_module(thing) or depth > 8:
         return None
-    shapes = {() if type(item) is Value and item.op is None else _shape(item, depth + 1) for _, item in tree.contents(thing)}
+    shapes = {
+        () if type(item) is Value and item.op is None else _shape(item, depth + 1) for _, item in tree.contents(thing)
+    }
     return (len(thing), *inner) if len(shapes) == 1 and (inner := shapes.pop()) is not None else None
 
 

@@ -33,7 +33,7 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
 
 
 def places(model: object) -> list[tuple[str, Any, Any]]:
-    """Every submodule and parameter, each once and in the order of definition, with its container's name and its key."""
+    """Every submodule and parameter, once each and in order, after its container's name and its key."""
     found: list[tuple[str, Any, Any]] = []
     seen: dict[object, object] = {id(model): model}
 

@@ -45,11 +45,9 @@ def _automatic(graph: Graph, nodes: Sequence[Value], base: int, deepest: int) ->
     levels = range(deepest, _shallowest(graph, nodes, base, deepest) - 1, -1)
     for level in levels:
         yield level, "nothing", 4 if level == deepest or len(nodes) < 40 else 1, FOLDED
-    for level in levels:
-        yield level, "repeats", 1, FOLDED
+    yield levels[-1], "repeats", 1, FOLDED
     if deepest > base:
-        for level in levels:
-            yield level, "stages", 1, FOLDED
+        yield levels[-1], "stages", 1, FOLDED
 
 
 def _at_depth(level: int, deepest: int) -> Iterator[_Attempt]:
@@ -92,6 +90,8 @@ def _around(graph: Graph, centre: Value) -> list[Value]:
     for neighbours in (graph.inputs, graph.uses):
         queue = [centre]
         for node in queue:
-            queue += [x for x in dict.fromkeys(neighbours.get(node, ())) if x.op and x not in near][: _NEIGHBOURS // 2 + 1 - len(queue)]
+            queue += [x for x in dict.fromkeys(neighbours.get(node, ())) if x.op and x not in near][
+                : _NEIGHBOURS // 2 + 1 - len(queue)
+            ]
             near.update(dict.fromkeys(queue))
     return [node for node in graph.computed if node in near]

@@ -1,7 +1,7 @@
 """The words on a box: what it is, and for a folded box what it hides."""
 
 from collections import Counter
-from os.path import commonprefix
+from itertools import takewhile
 
 from nn import Layer, Neuron
 from nn.layers import activation_name
@@ -32,7 +32,8 @@ def _range(first: str, last: str) -> str:
     """One name for many: `w[0] … w[7]`, or the module that they share."""
     if first and first.rpartition("[")[0] == last.rpartition("[")[0] != "":
         return f"{first} … [{last.rpartition('[')[2]}"
-    return ".".join(commonprefix([first.split("."), last.split(".")]))
+    pairs = zip(first.split("."), last.split("."), strict=False)
+    return ".".join(part for part, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def subtitle(box: Box) -> str:

@@ -34,7 +34,8 @@ class _Diagram:
     def source(self, direction: str | None) -> str:
         direction = direction or ("LR" if self._width() <= MAX_WIDTH else "TB")
         dot = graphviz.Digraph(
-            graph_attr=style.PAGE | {"rankdir": direction, "nodesep": "0.22", "ranksep": "0.3", "label": self._caption()},
+            graph_attr=style.PAGE
+            | {"rankdir": direction, "nodesep": "0.22", "ranksep": "0.3", "label": self._caption()},
             node_attr=style.NODE | {"shape": "box", "margin": "0.1,0.05", "height": "0.4"},
             edge_attr=style.EDGE,
         )
@@ -52,11 +53,16 @@ class _Diagram:
                 frames.setdefault(box.within[depth].route if self.merged else box.within[depth], []).append(box)
             else:
                 dot.node(self.ids[box], style.stacked(*(markup(*line) for line in self.lines[box])), **self._look(box))
-        for inside in frames.values():
+        for inside in reversed(frames.values()):  # dot stacks them from the bottom up
             outer: Call | None = inside[0].within[depth - 1] if depth else None
             heading = describe.frame_title(self.graph, inside[0].within[depth], outer, self.merged)
             with dot.subgraph(name=f"cluster_{depth}_{self.ids[inside[0]]}") as frame:
-                frame.attr(label=style.stacked(markup(heading, style.GREY, 11)), labeljust="l", style="rounded", color=style.FAINT)
+                frame.attr(
+                    label=style.stacked(markup(heading, style.GREY, 11)),
+                    labeljust="l",
+                    style="rounded",
+                    color=style.FAINT,
+                )
                 self._add_boxes(frame, inside, depth + 1)
 
     def _lines(self, box: Box) -> list[tuple[str, str, int, bool]]:
@@ -129,7 +135,9 @@ class _Diagram:
         shown = [box for box in view.boxes if box.kind in ("op", "call", "stretch")]
         folded = sum(len(box.nodes) for box in shown if not box.is_single)
         outside = len(graph.computed) - sum(len(box.nodes) for box in shown)
-        hidden = [f"{folded:,} of {text.count(len(graph.computed), 'op')} folded; depth= or focus= opens them."] * bool(folded)
+        hidden = [f"{folded:,} of {text.count(len(graph.computed), 'op')} folded; depth= or focus= opens them."] * bool(
+            folded
+        )
         hidden += [f"{text.count(outside, 'op')} outside the focus hidden."] * bool(outside)
         if any(self._width_of(link) > 1 for link in view.links):
             hidden.append("A grey edge carries as many values as it says.")
@@ -151,4 +159,6 @@ class _Diagram:
 
 def _gradient(values: list[Value]) -> str:
     gradients = [value.grad for value in values]
-    return f"grad {text.number(gradients[0])}" if len(values) == 1 else f"grad rms {text.number(text.rms(gradients), 3)}"
+    return (
+        f"grad {text.number(gradients[0])}" if len(values) == 1 else f"grad rms {text.number(text.rms(gradients), 3)}"
+    )

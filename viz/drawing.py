@@ -1,16 +1,13 @@
 """`draw`, and the picture that it returns."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from autograd import Value
 from nn import mse, tree
-from nn.data import flatten, whole_number
+from nn.data import as_values, flatten, whole_number
 from nn.running import Loss
 from viz import engine, network
 from viz.choose import choose
@@ -76,7 +73,7 @@ def draw(
                 raise ValueError("depth and focus open up a computation: give the model an input too")
             return Drawing(network.outline(x, direction))
         with tree.mode(x, training=False):
-            x = x(_as_values(input))
+            x = x(as_values(input))
         x = x if target is None else loss(x, target)
     elif input is not None:
         raise TypeError("only a model takes an input; to draw several Values, put them in a list")
@@ -86,9 +83,3 @@ def draw(
     graph = Graph(roots, names, "Draw the loss of fewer samples, or the model itself.")
     levels = None if depth is None else whole_number("depth", depth, least=0)
     return Drawing(diagram(choose(graph, levels, focus, sample), direction))
-
-
-def _as_values(sample: Any) -> Any:
-    if isinstance(sample, Iterable) and np.ndim(sample):
-        return [_as_values(item) for item in sample]
-    return sample if isinstance(sample, Value) else Value(sample)

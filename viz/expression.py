@@ -18,14 +18,16 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: OPS["neg"], ast.UAdd: operator.pos,
     ast.Lt: OPS["lt"], ast.LtE: OPS["le"], ast.Gt: OPS["gt"], ast.GtE: OPS["ge"],
 }  # fmt: skip
+_ALIASES: dict[str, Any] = {"max": OPS["maximum"], "min": OPS["minimum"], "ln": OPS["log"]}
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 
 # Each function, and how many arguments it can take.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
     name: (function, (len(function.op.partials),))
-    for name, function in (OPS | {"max": autograd.maximum, "min": autograd.minimum, "ln": autograd.log}).items()
-    if name in (*autograd.__all__, "abs", "max", "min", "ln")
-} | {"leaky_relu": (autograd.leaky_relu, (1, 2)), "clip": (autograd.clip, (3,))}
+    for name, function in (OPS | _ALIASES).items()
+    if name in (*autograd.__all__, "abs", *_ALIASES)
+}
+_FUNCTIONS |= {"leaky_relu": (autograd.leaky_relu, (1, 2)), "clip": (autograd.clip, (3,))}
 
 
 def evaluate(expression: str, variables: dict[str, Value]) -> Value:
@@ -54,8 +56,8 @@ def _walk(node: ast.expr, variables: dict[str, Value]) -> Any:
             return _OPERATORS[type(op)](_walk(left, variables), _walk(right, variables))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
             if name not in _FUNCTIONS:
-                near = difflib.get_close_matches(name, _FUNCTIONS, 1)
-                hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(sorted(_FUNCTIONS))}"
+                near = difflib.get_close_matches(name, _FUNCTIONS)
+                hint = f"did you mean {' or '.join(near)}?" if near else f"there are {', '.join(sorted(_FUNCTIONS))}"
                 raise ValueError(f"unknown function {name}: {hint}")
             function, counts = _FUNCTIONS[name]
             if len(args) not in counts:

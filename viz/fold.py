@@ -69,7 +69,11 @@ def group(graph: Graph, nodes: Sequence[Value], depth: int, merge: Merge, limit:
             key = Key("op", node)
         else:
             sources = [grouping.get(source) for source in graph.inputs[node]]
-            key = _look_alike((route, node.op), sources, numbers) if merge == "repeats" else _stage(route, sources, numbers)
+            key = (
+                _look_alike((route, node.op), sources, numbers)
+                if merge == "repeats"
+                else _stage(route, sources, numbers)
+            )
         grouping[node] = key
         numbers.setdefault(key, len(numbers))
         if len(numbers) > limit:
@@ -167,10 +171,11 @@ class View:
         if box.kind not in ("call", "stretch"):
             return box.nodes
         uses, roots = self.graph.uses, set(self.graph.roots)
-        return [
-            node for node in box.nodes
-            if node in roots or any(self.box_of.get(user) is not box or self._joins_repeats(node, user) for user in uses[node])
-        ]  # fmt: skip
+
+        def leaves_the_box(node: Value) -> bool:
+            return any(self.box_of.get(user) is not box or self._joins_repeats(node, user) for user in uses[node])
+
+        return [node for node in box.nodes if node in roots or leaves_the_box(node)]
 
 
 def _common(stacks: Sequence[tuple[Call, ...]]) -> tuple[Call, ...]:

@@ -26,7 +26,11 @@ def sign(node: Value) -> str:
     name, (sources, numbers) = str(node.op), operands(node)
     symbol = None if node._op and node._op.is_custom else _SIGNS.get(name)
     terms = ["·" if source is not None else text.number(x, 6) for source, x in zip(sources, numbers, strict=True)]
-    if set(terms) == {"·"} or len(terms) > _LONGEST or (name == "dot" and set(terms[:-1]) == {"·"} and terms[-1] == "1"):
+    if (
+        set(terms) == {"·"}
+        or len(terms) > _LONGEST
+        or (name == "dot" and set(terms[:-1]) == {"·"} and terms[-1] == "1")
+    ):
         return symbol or text.label(name)
     if symbol is None:
         return f"{text.label(name)}({', '.join(terms)})"
@@ -59,7 +63,9 @@ def _write(x: Value | float, names: dict[Value, str], depth: int = 0) -> Term:
         return _atom(text.number(x, 6))
     if x in names or x.op is None or depth > _DEEPEST:
         return _atom(names.get(x) or text.number(x.data))
-    return _apply(x, [_write(n if source is None else source, names, depth + 1) for source, n in zip(*operands(x), strict=True)])
+    return _apply(
+        x, [_write(n if source is None else source, names, depth + 1) for source, n in zip(*operands(x), strict=True)]
+    )
 
 
 def _atom(term: str) -> Term:
@@ -74,14 +80,18 @@ def _apply(node: Value, terms: list[Term]) -> Term:
         written = f"{_bracketed(terms[0], binding)} {symbol} {right}"
         return (f"[{written}]", _ATOM) if binding == _COMPARISON else (written, binding)
     if name == "pow":
-        return terms[0] if terms[1][0] == "1" else (f"{_bracketed(terms[0], _ATOM)}^{_bracketed(terms[1], _ATOM)}", _POWER)
+        return (
+            terms[0] if terms[1][0] == "1" else (f"{_bracketed(terms[0], _ATOM)}^{_bracketed(terms[1], _ATOM)}", _POWER)
+        )
     if name == "neg":
         return f"−{_bracketed(terms[0], _POWER)}", _SIGN
     if name == "step":
         return f"[{terms[0][0]} > 0]", _ATOM
     if name == "dot":
         pairs = zip(terms, terms[len(terms) // 2 :], strict=False)
-        return _joined(" + ", [f"{_bracketed(a, _POWER)}·{_bracketed(b, _POWER)}".removesuffix("·1") for a, b in pairs]), _SUM
+        return _joined(
+            " + ", [f"{_bracketed(a, _POWER)}·{_bracketed(b, _POWER)}".removesuffix("·1") for a, b in pairs]
+        ), _SUM
     if name == "sum":
         return _joined(" + ", [_bracketed(term, _POWER) for term in terms]), _SUM
     return f"{_FUNCTIONS.get(str(name)) or text.label(node.op)}({_joined(', ', [term for term, _ in terms])})", _ATOM

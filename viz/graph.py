@@ -31,7 +31,9 @@ class Call:
 class Graph:
     """Everything behind some roots. It reads the Values and changes none."""
 
-    def __init__(self, roots: Sequence[Value], names: Overrides | None, remedy: str, max_edges: int = MAX_EDGES) -> None:
+    def __init__(
+        self, roots: Sequence[Value], names: Overrides | None, remedy: str, max_edges: int = MAX_EDGES
+    ) -> None:
         self.roots = list(dict.fromkeys(roots))
         self.computed = forward_order(*roots)
         edges = sum(len(operands(node)[0]) for node in self.computed)

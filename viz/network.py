@@ -9,7 +9,7 @@ import graphviz
 
 from autograd import Value, steps
 from nn import MLP, Layer, Neuron, tree
-from nn.data import flatten
+from nn.data import as_values, flatten
 from nn.layers import activation_name
 from viz import describe, style, text
 from viz.graph import Graph
@@ -19,12 +19,33 @@ from viz.style import markup
 _MAX_CIRCLES, _TALLEST, _MAX_LAYERS = 48, 8, 10
 
 
-def layers_of(model: object) -> list[list[Neuron]]:
-    """The neurons of a model, layer by layer, if each layer is as wide as the next one's input."""
+def layers_of(model: Any) -> list[list[Neuron]]:
+    """The neurons of a model, layer by layer, if each layer feeds the next and no other."""
     if isinstance(model, Neuron):
         return [[model]]
-    layers = [module.neurons for module in tree.modules(model) if isinstance(module, Layer)]
-    return layers if all(len(before) == len(after[0].w) for before, after in pairwise(layers)) else []
+    layers = [module for module in tree.modules(model) if isinstance(module, Layer)]
+    if not layers or any(len(a.neurons) != len(b.neurons[0].w) for a, b in pairwise(layers)):
+        return []
+    return [layer.neurons for layer in layers] if type(model) in (MLP, Layer) or _is_chain(model, layers) else []
+
+
+def _is_chain(model: Any, layers: list[Layer]) -> bool:
+    """Only running a user's module can tell."""
+    inputs = [Value(0.0) for _ in layers[0].neurons[0].w]
+    try:
+        with tree.mode(model, training=False):
+            graph = Graph(flatten(model(inputs)), None, "")  # type: ignore[arg-type]
+    except (ArithmeticError, AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
+        return False  # it takes some other kind of input
+    place = {id(layer): i for i, layer in enumerate(layers)}
+    nearest = {x: {-1} for x in inputs}  # the layers that reach each node without passing through another
+    for node in graph.computed:
+        nearest[node] = set().union(*(nearest.get(x, ()) for x in graph.inputs[node]))
+        for i in [place[id(call.module)] for call in graph.calls[node] if id(call.module) in place]:
+            if not nearest[node] <= {i - 1, i}:
+                return False
+            nearest[node] = {i}
+    return all(nearest.get(root) == {len(layers) - 1} for root in graph.roots)
 
 
 @dataclass
@@ -38,7 +59,7 @@ class Pass:
     @classmethod
     def through(cls, model: Any, sample: Any, target: Any, loss: Any) -> "Pass":
         """Run `model` in evaluation mode, changing no `.grad`."""
-        inputs = [x if isinstance(x, Value) else Value(x) for x in flatten(sample)]
+        inputs = as_values(flatten(sample))
         with tree.mode(model, training=False):
             result = model(inputs)
         outputs: Any = flatten(result)
@@ -67,23 +88,35 @@ def network(model: object, layers: list[list[Neuron]], run: Pass | None, directi
 
     dot = graphviz.Digraph(
         graph_attr=style.PAGE | {"layout": "neato", "outputorder": "edgesfirst", "label": _caption(model, run)},
-        node_attr=style.NODE | {"shape": "circle", "fixedsize": "shape", "width": "0.86" if run else "0.38", "label": ""},
+        node_attr=style.NODE
+        | {"shape": "circle", "fixedsize": "shape", "width": "0.86" if run else "0.38", "label": ""},
         edge_attr=style.EDGE | {"arrowhead": "none"},
     )
     plain = {"shape": "plain", "fixedsize": "false"}
     for place, column in enumerate(columns):
         if column is None:
             skipped = len(widths) - len(rows)
-            dot.node("skipped", style.stacked(markup("⋯", size=20), markup(f"{skipped} layers not drawn", style.GREY)), **plain, **at(place, 0))
+            dot.node(
+                "skipped",
+                style.stacked(markup("⋯", size=20), markup(f"{skipped} layers not drawn", style.GREY)),
+                **plain,
+                **at(place, 0),
+            )
             continue
-        heading = _heading(widths[column], layers[column - 1] if column else None, sum(row is not None for row in rows[column]))
+        heading = _heading(
+            widths[column], layers[column - 1] if column else None, sum(row is not None for row in rows[column])
+        )
         dot.node(f"heading{column}", heading, **plain, **at(place, top + (direction == "TB") * 0.6))
         for height, row in enumerate(rows[column]):
             where = at(place, (len(rows[column]) - 1) / 2 - height)
             if row is None:
                 dot.node(f"gap{column}", "⋯" if direction == "TB" else "⋮", **plain, **where)
             else:
-                look = style.BOXES["op" if column else "input"] | {"style": "filled"} | (style.ROOT if column == len(layers) else {})
+                look = (
+                    style.BOXES["op" if column else "input"]
+                    | {"style": "filled"}
+                    | (style.ROOT if column == len(layers) else {})
+                )
                 key = id(layers[column - 1][row]) if column else row
                 dot.node(f"n{column}_{row}", **look | _figures(run, key), **where)
 
@@ -97,7 +130,11 @@ def network(model: object, layers: list[list[Neuron]], run: Pass | None, directi
     for source, target, weight in weights:
         look = style.signed_edge(weight, largest)
         look["color"] += "B0" if len(weights) > 20 else ""
-        numbered = {"taillabel": text.number(weight, 3), "labeldistance": "3.2", "labelangle": "14"} if len(weights) <= 8 else {}
+        numbered = (
+            {"taillabel": text.number(weight, 3), "labeldistance": "3.2", "labelangle": "14"}
+            if len(weights) <= 8
+            else {}
+        )
         dot.edge(source, target, **look, **numbered)
     return str(dot.source)
 
@@ -111,7 +148,9 @@ def _some(total: int, most: int) -> list[int | None]:
 
 def _heading(width: int, neurons: list[Neuron] | None, shown: int) -> str:
     what = f"{width:,} {text.label(activation_name(neurons[0].activation))}" if neurons else text.count(width, "input")
-    return style.stacked(markup(what, size=13, bold=True), markup(f"{width - shown:,} not drawn" * (shown < width), style.GREY, 10))
+    return style.stacked(
+        markup(what, size=13, bold=True), markup(f"{width - shown:,} not drawn" * (shown < width), style.GREY, 10)
+    )
 
 
 def _figures(run: Pass | None, key: object) -> dict[str, str]:
@@ -125,17 +164,22 @@ def _figures(run: Pass | None, key: object) -> dict[str, str]:
 
 
 def _caption(model: Any, run: Pass | None) -> str:
-    lines = [f"{text.count(len(list(model.parameters())), 'parameter')}. Weights: solid +, dashed −; thicker is larger. Biases are not drawn."]
+    lines = [
+        f"{text.count(len(list(model.parameters())), 'parameter')}. "
+        "Weights: solid +, dashed −; thicker is larger. Biases are not drawn."
+    ]
     if run:
         lines.append(f"In each circle: the activation, and in blue the gradient of {run.of} by it.")
     if not isinstance(model, (MLP, Layer, Neuron)):
-        lines.append("Only the dense layers are drawn, in the order of their definition; draw(model(x)) shows every op.")
+        lines.append("Only the dense layers are drawn; draw(model(x)) shows every op.")
     return style.stacked(markup(" "), *(markup(line, style.GREY, 10) for line in lines))
 
 
 def outline(model: Any, direction: str | None) -> str:
     """The DOT source of a tree of a model's modules, as deep as fits."""
-    caption = style.stacked(markup(" "), markup("The modules of the model. Give it an input to see how they connect.", style.GREY, 10))
+    caption = style.stacked(
+        markup(" "), markup("The modules of the model. Give it an input to see how they connect.", style.GREY, 10)
+    )
     dot = graphviz.Digraph(
         graph_attr=style.PAGE | {"rankdir": direction or "LR", "nodesep": "0.15", "label": caption},
         node_attr=style.NODE | style.BOXES["call"],
@@ -145,12 +189,11 @@ def outline(model: Any, direction: str | None) -> str:
     for number, (name, module) in enumerate(queue):
         children = [] if isinstance(module, Layer) else tree.children(module)
         shown = children[: max(0, _MAX_CIRCLES // 2 - len(queue))]
-        dot.node(f"n{number}", style.stacked(
-            markup(text.label(indexed(name)), size=13, bold=True),
-            markup(describe.module_summary(module)),
-            markup(text.count(len(list(module.parameters())), "parameter"), style.GREY, 10),
-            markup(f"{text.count(len(children) - len(shown), 'module')} not drawn" * (len(shown) < len(children)), style.GREY, 10),
-        ))  # fmt: skip
+        notes = [text.count(len(list(module.parameters())), "parameter")]
+        if len(shown) < len(children):
+            notes.append(f"{text.count(len(children) - len(shown), 'module')} not drawn")
+        heading = markup(text.label(indexed(name)), size=13, bold=True), markup(describe.module_summary(module))
+        dot.node(f"n{number}", style.stacked(*heading, *(markup(note, style.GREY, 10) for note in notes)))
         dot.edges((f"n{number}", f"n{len(queue) + i}") for i in range(len(shown)))
         queue += shown
     return str(dot.source)

@@ -31,7 +31,9 @@ def plot_history(history: History, ax: Axes | None = None) -> Axes:
     curves = [("training", history.loss, style.BLUE, "-"), ("validation", history.val_loss, style.VERMILLION, "--")]
     for name, losses, colour, dashes in curves:
         if losses:
-            ax.plot(range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker="o" * (len(losses) < 20))
+            ax.plot(
+                range(1, len(losses) + 1), losses, dashes, color=colour, label=name, marker="o" * (len(losses) < 20)
+            )
     if 0 < 20 * min(history.loss + history.val_loss) < max(history.loss):
         ax.set_yscale("log")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -40,7 +42,9 @@ def plot_history(history: History, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_boundary(model: Any, X: ArrayLike, y: ArrayLike, ax: Axes | None = None, threshold: float | None = None) -> Axes:
+def plot_boundary(
+    model: Any, X: ArrayLike, y: ArrayLike, ax: Axes | None = None, *, threshold: float | None = None
+) -> Axes:
     """The regions that a classifier of two features gives to each class, under the points themselves.
 
     A model with several outputs picks the largest. One with a single output picks the higher class above
@@ -69,9 +73,10 @@ def plot_boundary(model: Any, X: ArrayLike, y: ArrayLike, ax: Axes | None = None
             ax.contourf(xs, ys, lead, [0, np.inf], colors=[_COLOURS[k % len(_COLOURS)]], alpha=0.16)
         if lead.min() < 0 < lead.max():
             ax.contour(xs, ys, lead, [0], colors=style.INK, linewidths=1)
-    for k, label in zip(shades, classes, strict=True):
+    for k, label in zip(shades.tolist(), classes, strict=True):
         colour, marker = _COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)]
-        ax.scatter(*points[labels == label].T, c=colour, marker=marker, edgecolors="white", label=text.number(label))
+        across, up = points[labels == label].T
+        ax.scatter(across, up, c=colour, marker=marker, edgecolors="white", label=text.number(label))
     ax.set(xlabel="x[0]", ylabel="x[1]")
     ax.legend(title="class")
     return ax
@@ -94,7 +99,16 @@ def plot_gradients(model: Any, ax: Axes | None = None) -> Axes:
         ax.scatter(place + np.linspace(-0.25, 0.25, len(shown)), shown, s=5, color=style.SKY, alpha=0.6, linewidths=0)
         if zeros := int((sizes == 0).sum()):
             note = f"{zeros / len(sizes):.0%}\nzero"
-            ax.text(place, 0.01, note, transform=ax.get_xaxis_transform(), ha="center", va="bottom", size=7, color=style.GREY)
+            ax.text(
+                place,
+                0.01,
+                note,
+                transform=ax.get_xaxis_transform(),
+                ha="center",
+                va="bottom",
+                size=7,
+                color=style.GREY,
+            )
     typical = [text.rms(sizes.tolist()) or np.nan for sizes in layers.values()]
     ax.plot(typical, "o-", color=style.BLUE, label="root mean square")
     ax.set_xticks(range(len(layers)), list(layers), rotation=45, ha="right", parse_math=False)

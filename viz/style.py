@@ -31,7 +31,7 @@ FAULT = {"fillcolor": "#FBDDCB", "color": VERMILLION, "penwidth": "2.6"}
 def signed_edge(amount: float, largest: float) -> dict[str, str]:
     """Blue for positive, dashed vermillion for negative and dotted for zero; thicker for larger."""
     if amount == 0:
-        return {"color": FAINT, "style": "dotted", "penwidth": "1.2"}
+        return {"color": GREY, "style": "dotted", "penwidth": "1.4"}
     if not math.isfinite(amount):
         return {"color": PURPLE, "style": "bold", "penwidth": "3"}
     signed = {"color": BLUE} if amount > 0 else {"color": VERMILLION, "style": "dashed"}

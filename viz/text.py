@@ -35,5 +35,6 @@ def label(text: object) -> str:
     typed = str(text)
     short = typed if len(typed) <= MAX_LABEL else typed[: MAX_LABEL // 2] + "…"
     return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in "\ufffe\uffff" else c for c in short
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in "\ufffe\uffff" else c
+        for c in short
     )

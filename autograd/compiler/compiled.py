@@ -99,7 +99,9 @@ class Compiled(hooks.Cache):
     def _trace(self, columns: Sequence[Floats], forms: tuple[_Form, ...]) -> Machine:
         def on_inputs(inputs: list[Value]) -> Any:
             parts = _split(np.array(inputs, dtype=object), [shape for shape, _ in forms])
-            return self.fn(*(x if as_array and x.ndim else x.tolist() for x, (_, as_array) in zip(parts, forms, strict=True)))
+            return self.fn(
+                *(x if as_array and x.ndim else x.tolist() for x, (_, as_array) in zip(parts, forms, strict=True))
+            )
 
         row = [x for c in columns for x in (c[0] if len(c) else np.zeros(c.shape[1:])).ravel().tolist()]
         return Machine(lay_out(trace(on_inputs, row)))

@@ -25,9 +25,13 @@ class Descent:
         from autograd.compiler.native import jit
 
         tape = machine.tape
-        if unused := [*filterfalse(machine.slot_of.__contains__, weights)]:  # their gradient is zero, but they may still decay
+        if unused := [
+            *filterfalse(machine.slot_of.__contains__, weights)
+        ]:  # their gradient is zero, but they may still decay
             slots = np.append(tape.live_slots, tape.u_size + np.arange(len(unused)))
-            machine = Machine(replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused)))
+            machine = Machine(
+                replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused))
+            )
         self.machine, self._weights = machine, weights
         self._descend, self._update = jit.descend(), jit.update(rule, 1 + settings, memories)
         self._slots = np.fromiter(map(machine.slot_of.__getitem__, weights), np.int64, len(weights))
@@ -78,6 +82,6 @@ class Descent:
             return sound
 
         count = len(losses)
-        if descend(count, careful=False) < count and (sound := descend(count, careful=True)) < count:
-            count = descend(sound, careful=True)
+        if (fast := descend(count, careful=False)) < count and (sound := descend(count, careful=True)) < count:
+            count = descend(sound, careful=sound > fast)
         return losses[:count]

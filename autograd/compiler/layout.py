@@ -13,7 +13,23 @@ from numpy.typing import NDArray
 from autograd.arrays import Integers
 from autograd.compiler.products import BY_ARGUMENT, BY_LIVE, NEURON, VARYING, Plan, Product
 from autograd.compiler.tape import (
-    COLUMNS, COPY, COUNT, FIRST_LEAF, KIND, LARGE_PRODUCT, LOOKUP, OUT, PRODUCT, SPREAD, WANTS, A, B, Code, D, Tape, is_pooled,
+    COLUMNS,
+    COPY,
+    COUNT,
+    FIRST_LEAF,
+    KIND,
+    LARGE_PRODUCT,
+    LOOKUP,
+    OUT,
+    PRODUCT,
+    SPREAD,
+    WANTS,
+    A,
+    B,
+    Code,
+    D,
+    Tape,
+    is_pooled,
 )  # fmt: skip
 from autograd.compiler.trace import CONSTANT, INPUT, LIVE, NOISE, Graph
 from autograd.op import Op
@@ -33,7 +49,9 @@ class _Layout:
     def __init__(self, plan: Plan) -> None:
         graph = self.graph = plan.graph
         self.products = plan.products
-        self.kinds: list[Any] = list(dict.fromkeys([SPREAD, PRODUCT, LARGE_PRODUCT, COPY, LOOKUP, *dict.fromkeys(graph.ops)]))
+        self.kinds: list[Any] = list(
+            dict.fromkeys([SPREAD, PRODUCT, LARGE_PRODUCT, COPY, LOOKUP, *dict.fromkeys(graph.ops)])
+        )
         self.kind = _array(map({kind: i for i, kind in enumerate(self.kinds)}.get, graph.ops))
         self.depends, self.level = _array(plan.depends), _array(plan.level)
         self.bank = self.depends & VARYING
@@ -137,7 +155,8 @@ class _Layout:
         middle = np.where(self._is(DOT)[wide], (start + end) // 2, end - 1)
         for position, (low, high) in enumerate([(start, middle), (middle, end)]):
             rows[:, WANTS] |= _wants(
-                (totals[0][high] > totals[0][low]) * BY_ARGUMENT | (totals[1][high] > totals[1][low]) * BY_LIVE, position
+                (totals[0][high] > totals[0][low]) * BY_ARGUMENT | (totals[1][high] > totals[1][low]) * BY_LIVE,
+                position,
             )
         rows[(self.depends[wide] & ~VARYING) == 0, WANTS] = 0
         self.code[bank].append(rows)
@@ -152,7 +171,9 @@ class _Layout:
         self.code[bank].append(_merged(rows, self.level[narrow]))
 
         if bank == V:
-            self.code[V].append(self._moves(SPREAD, self.spread, self.slot[U, self.spread], self.slot[V, self.spread], -1))
+            self.code[V].append(
+                self._moves(SPREAD, self.spread, self.slot[U, self.spread], self.slot[V, self.spread], -1)
+            )
 
     def _emit_product(self, product: Product) -> None:
         out = int(self.slot[V, product.nodes[0]])

@@ -10,7 +10,18 @@ import numpy as np
 
 from autograd import hooks
 from autograd.arrays import Floats, add_grads, read_data
-from autograd.compiler.tape import CAREFUL, COUNT, FAULT_INDEX, FAULT_LANE, FAULT_SIZE, KIND, MAX_LANES, WANTS, Code, Tape
+from autograd.compiler.tape import (
+    CAREFUL,
+    COUNT,
+    FAULT_INDEX,
+    FAULT_LANE,
+    FAULT_SIZE,
+    KIND,
+    MAX_LANES,
+    WANTS,
+    Code,
+    Tape,
+)
 from autograd.compiler.trace import is_custom
 from autograd.reductions import BadIndexError, dot
 from autograd.value import Value
@@ -101,7 +112,9 @@ class Machine:
         return mean
 
     def _run(self, by: int, memory: Floats, rows: Floats, noise: Floats, first_row: int, results: Floats) -> float:
-        mean: float = self._jit.run()(self.program(by, len(rows) == 1), memory, rows, np.arange(len(rows)), noise, results)
+        mean: float = self._jit.run()(
+            self.program(by, len(rows) == 1), memory, rows, np.arange(len(rows)), noise, results
+        )
         self.raise_fault(memory, first_row)
         return mean
 

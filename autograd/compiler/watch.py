@@ -139,7 +139,9 @@ def _is_foreign(kind: type) -> bool:
 
 
 def _is_simple(thing: object) -> bool:
-    return isinstance(thing, (list, tuple, dict, np.ndarray, SimpleNamespace, FunctionType, *GENERATORS)) or not _is_foreign(type(thing))
+    return isinstance(
+        thing, (list, tuple, dict, np.ndarray, SimpleNamespace, FunctionType, *GENERATORS)
+    ) or not _is_foreign(type(thing))
 
 
 def _identical(now: list[object], then: list[object]) -> bool:

@@ -9,7 +9,7 @@ from autograd import Value
 from viz.fold import Box, Grouping, Key, View, group
 from viz.graph import Graph
 
-_MAX_BOXES, _MAX_STRETCHES = 60, 8
+_MAX_BOXES, _MAX_OPEN_CALLS, _MAX_STRETCHES = 60, 5, 8
 
 
 @dataclass(eq=False)
@@ -39,7 +39,11 @@ def _view(graph: Graph, nodes: list[Value]) -> View:
     while depth < deepest and len({stack[depth : depth + 1] for stack in stacks}) == 1:
         depth += 1  # past the calls that hold everything
     one_model = len({stack[depth].route for stack in stacks if len(stack) > depth}) == 1
-    attempts = [(deepest, 6), *[(depth + 1, 2)] * (one_model and depth + 1 < deepest), (depth, 4), (depth, 1)]
+    attempts = [(depth, 4), (depth, 1)]  # how many calls deep to fold, and how many leaves to show singly
+    if one_model and depth + 1 < deepest:  # go straight to the layers of each sample
+        attempts.insert(0, (depth + 1, 2))
+    if len(stacks) <= _MAX_OPEN_CALLS:
+        attempts.insert(0, (deepest, 6))
     for level, spread in attempts:
         if (grouping := group(graph, nodes, level, "nothing", _MAX_BOXES)) is not None:
             view = View(graph, grouping, level, spread)

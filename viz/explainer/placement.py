@@ -46,14 +46,18 @@ def _parse(plain: str, shape: Shape) -> dict[str, Any]:
     (_, _, width, height), *lines = (line.split() for line in plain.strip().splitlines())
 
     def points(words: list[str]) -> list[int]:
-        return [round(_POINTS * (float(height) - float(word) if i % 2 else float(word))) for i, word in enumerate(words)]
+        return [
+            round(_POINTS * (float(height) - float(word) if i % 2 else float(word))) for i, word in enumerate(words)
+        ]
 
     centres = {int(line[1]): points(line[2:4]) for line in lines if line[0] == "node"}
     curves = defaultdict(list)
     for line in lines:
         if line[0] == "edge":
             end = 4 + 2 * int(line[3])
-            curves[int(line[1]), int(line[2])].append({"curve": points(line[4:end]), "label": points(line[end + 1 : end + 3])})
+            curves[int(line[1]), int(line[2])].append(
+                {"curve": points(line[4:end]), "label": points(line[end + 1 : end + 3])}
+            )
     return {
         "size": [round(_POINTS * float(width)), round(_POINTS * float(height))],
         "boxes": [[*centres[i], *size] for i, size in enumerate(shape[0])],

@@ -69,7 +69,10 @@ class Story:
         for node in self.computed:
             symbols, numbers = self._terms(node)
             spellings = [[*symbols, self.name[node]], [*numbers, text.number(node._out)]]
-            found[node] = [formula.expression(node, symbols), formula.expression(node, numbers)], formula.partials(node, spellings)
+            found[node] = (
+                [formula.expression(node, symbols), formula.expression(node, numbers)],
+                formula.partials(node, spellings),
+            )
         return found
 
     def _rule(self, position: int) -> tuple[str, ...]:
@@ -99,7 +102,9 @@ class Story:
             levels += level.inner.values()
         number = {level: i for i, level in enumerate(levels)}
         shapes: dict[Shape, int] = {}
-        screens = [self._screen(level, number, shapes.setdefault(shape_of(level.view), len(shapes))) for level in levels]
+        screens = [
+            self._screen(level, number, shapes.setdefault(shape_of(level.view), len(shapes))) for level in levels
+        ]
         on_top = [box.nodes[0] for box in self.top.view.boxes if box.is_single]
         nudged = nudges(self.graph, dict.fromkeys([*on_top, *self.leaves, *reversed(self.computed)]))
         return {
@@ -126,7 +131,10 @@ class Story:
         place = {box: i for i, box in enumerate(view.boxes)}
         return {
             "layout": layout,
-            "boxes": [self._box(view, box) | {"opens": number[level.inner[box]] if box in level.inner else None} for box in view.boxes],
+            "boxes": [
+                self._box(view, box) | {"opens": number[level.inner[box]] if box in level.inner else None}
+                for box in view.boxes
+            ],
             "order": [place[box] for box in level.order],
             "links": [
                 [place[link.source], place[link.target], [self.first_step[node] + at for node, at in link.edges]]
@@ -161,7 +169,10 @@ def _aligned(title: str, header: list[str], rows: list[list[str]], words: int) -
     """A table whose first `words` columns are text, and the rest numbers."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [
-        "  ".join(cell.ljust(width) if i < words else cell.rjust(width) for i, (cell, width) in enumerate(zip(row, widths, strict=True)))
+        "  ".join(
+            cell.ljust(width) if i < words else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
         for row in [header, ["-" * width for width in widths], *rows]
     ]
     return "\n".join([title, *lines])

@@ -108,7 +108,7 @@ def _build_custom(op: Op, inputs: tuple[int, ...]) -> Any:
     """Never from the disk, and afresh whenever something that the value function names has changed."""
 
     def helper(thing: Any) -> Any:
-        if hasattr(thing, "op") and isinstance(thing, FunctionType):
+        if isinstance(getattr(thing, "op", None), Op):
             return helper(thing.op.value)
         mine = isinstance(thing, FunctionType) and not thing.__module__.startswith("numpy")
         return numba.njit(error_model="numpy", boundscheck=True)(rebind(thing, helper)) if mine else thing

@@ -58,7 +58,10 @@ def add_product_transposed(c: Address, a: Address, b: Address, rows: int, column
         step = -(-width // WIDTH) * WIDTH
         for j in range(0, step, 4):
             b0, b1 = shift(b, (start + min(j, width - 1)) * lanes), shift(b, (start + min(j + 1, width - 1)) * lanes)
-            b2, b3 = shift(b, (start + min(j + 2, width - 1)) * lanes), shift(b, (start + min(j + 3, width - 1)) * lanes)
+            b2, b3 = (
+                shift(b, (start + min(j + 2, width - 1)) * lanes),
+                shift(b, (start + min(j + 3, width - 1)) * lanes),
+            )
             for i in range(lanes):
                 at = shift(turned, i * step + j)
                 at[0], at[1], at[2], at[3] = b0[i], b1[i], b2[i], b3[i]

@@ -1,4 +1,4 @@
-"""`exp`, `tanh` and `sech` in plain arithmetic. A loop over the C library's cannot use vector lanes; one over these can."""
+"""`exp`, `tanh` and `sech` in plain arithmetic. Loops over these can use vector lanes, unlike the C library's."""
 
 import math
 

@@ -1,0 +1,170 @@
+import copy
+import math
+import pickle
+import random
+
+import numpy as np
+import pytest
+from helpers import PATHS
+
+import autograd as ag
+import nn
+from autograd import Value
+
+
+class Cluttered(nn.Module):
+    def __init__(self):
+        self.scalar, self.nested, self.table = Value(1), [(Value(2), 3.0)], {"k": Value(4)}
+        self.array, self.inner = np.array([[Value(5)]]), nn.Neuron(1)
+        self.again, self.computed, self.myself, self.text = self.scalar, self.scalar * 2, self, "abc"
+
+
+def test_parameters_are_found_everywhere_and_once():
+    model = Cluttered()
+    names, values = zip(*model.named_parameters(), strict=True)
+    assert names == ("scalar", "nested.0.0", "table.k", "array.0.0", "inner.w.0", "inner.b")
+    assert list(values) == model.parameters()
+    other = Cluttered()
+    other.load_state_dict(model.state_dict())
+    assert [p.data for p in other.parameters()] == [p.data for p in values]
+    assert "inner: Neuron(1, relu)" in repr(model)
+
+
+def test_a_layer_used_twice_is_stepped_once():
+    layer = nn.Layer(1, 1, None, bias=False)
+    layer.load_state_dict({"weight": [[3]]})
+    model = nn.Sequential(layer, layer)
+    assert len(model.parameters()) == 1
+    nn.fit(model, [1], [8], optimizer=nn.SGD(model.parameters() * 2, lr=0.1), epochs=1)
+    assert layer.neurons[0].w[0].data == pytest.approx(3 - 0.1 * 12)
+
+
+def test_shapes_of_outputs():
+    assert isinstance(nn.MLP(2, [3, 1, 1])([1, 2]), Value)
+    assert len(nn.MLP(2, [3])(np.ones(2))) == 3
+    assert len(nn.Layer(2, 1)(x for x in (1, 2))) == 1
+    assert len(nn.Sequential(nn.Embedding(5, 2), nn.Layer(6, 4))([0, 1, 4])) == 4
+
+
+def test_a_wide_network_has_gradients():
+    model = nn.MLP(784, [256, 1], seed=0)
+    model(np.ones(784)).backward()
+    assert any(w.grad for neuron in model.layers[0].neurons for w in neuron.w)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: nn.Neuron(2)([1]), "takes 2 inputs .* got 1"),
+        (lambda: nn.Neuron(2)([1, 2, 3]), "takes 2 inputs .* got 3"),
+        (lambda: nn.LayerNorm(2)([1]), "takes 2 inputs"),
+        (lambda: nn.MLP(2, []), "at least one layer"),
+        (lambda: nn.MLP(2, [0, 1]), "n_out"),
+        (lambda: nn.Layer(2, 2, "rleu"), "unknown activation"),
+        (lambda: nn.Dropout(2), "from 0 to 1"),
+        (lambda: nn.Embedding(3, 2)(-1), "from 0 to 2"),
+        (lambda: nn.mse([1, 2], [1]), "2 numbers"),
+        (lambda: nn.cross_entropy([1, 2], 2), "from 0 to 1"),
+        (lambda: nn.cross_entropy([1, 2], [0, 1]), "one-hot"),
+        (lambda: nn.Adam([]), "at least one parameter"),
+        (lambda: nn.SGD([Value(1)], lr=-1), "lr"),
+        (lambda: nn.Adam([Value(1) * 2]), "leaf"),
+    ],
+)
+def test_bad_arguments(attempt, message):
+    with pytest.raises(ValueError, match=message):
+        attempt()
+
+
+def test_a_neuron_always_sees_its_current_weights():
+    layer = nn.Layer(1, 1, None)
+    (neuron,) = layer.neurons
+    for edit, expected in [
+        (lambda: setattr(neuron.w[0], "data", 2), 2),
+        (lambda: neuron.w.__setitem__(0, Value(3)), 3),
+        (lambda: setattr(neuron, "b", Value(1)), 4),
+        (lambda: neuron.w.__setitem__(0, 5.0), 6),
+        (lambda: setattr(neuron, "b", None), 5),
+    ]:
+        edit()
+        assert layer([1])[0].data == neuron([1]).data == nn.predict(layer, [1])[0] == expected
+
+
+def test_initialisation_suits_the_activation_and_repeats():
+    assert nn.Layer(200, 50, seed=0).state_dict()["weight"].std() == pytest.approx(math.sqrt(2 / 200), rel=0.05)
+    assert nn.Layer(200, 50, "tanh", seed=0).state_dict()["weight"].std() == pytest.approx(math.sqrt(2 / 250), rel=0.05)
+    outputs = []
+    for seed in 1, 1, 2:
+        random.seed(seed)
+        outputs.append(nn.MLP(2, [3, 1], "tanh")([1, 2]).data)
+    assert outputs[0] == outputs[1] != outputs[2]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_of_a_used_model_is_independent(clone):
+    model = nn.Sequential(nn.MLP(2, [3, 1], "leaky_relu", seed=0), nn.Dropout(0))
+    before = nn.predict(model, [[1, 2]])
+    model([1, 2])
+    twin = clone(model)
+    twin([1, 2]).backward()
+    assert any(p.grad for p in twin.parameters()) and not any(p.grad for p in model.parameters())
+    nn.fit(twin, [[1, 2]], [5])
+    assert nn.predict(model, [[1, 2]]) == before != nn.predict(twin, [[1, 2]])
+
+
+def test_dropout():
+    dropout = nn.Dropout(0.25, seed=0)
+    masks = ag.compile(dropout).map(np.ones((2000, 4)))
+    assert set(masks.flat) == {0, 1 / 0.75} and (masks == 0).mean() == pytest.approx(0.25, abs=0.02)
+    twin = nn.Dropout(0.25, seed=0)
+    assert masks[:9].tolist() == [twin([1] * 4) for _ in range(9)]
+    assert (nn.predict(dropout, np.ones((5, 4))) == 1).all() and dropout.training
+    assert dropout.eval()([1, 2]) == [1, 2]
+    assert nn.Dropout(1)([1]) == [0]
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize(
+    ("loss", "point", "expected"),
+    [
+        (lambda z: nn.bce_with_logits(z, 0), [0], [math.log(2), 0.5]),
+        (lambda z: nn.bce_with_logits(z, 1), [40], [math.exp(-40), -math.exp(-40)]),
+        (lambda z: nn.bce_with_logits(z, 1), [-1e300], [1e300, -1]),
+        (lambda a, b: nn.cross_entropy([a, b], 1), [1e17, 1e17], [math.log(2), 0.5, -0.5]),
+        (lambda a, b: nn.mse([a, b], np.array([[1], [2]])), [1, 2], [0, 0, 0]),
+        (lambda p: nn.hinge(p, 0), [0.5], [1.5, 1]),
+    ],
+)
+def test_losses_at_their_edges(path, loss, point, expected):
+    assert path(loss, point) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_adam_with_a_tiny_gradient():
+    p = Value(1)
+    p.grad = 1e-8
+    nn.Adam([p], lr=0.1).step()
+    assert p.data == pytest.approx(0.95)
+
+
+def test_a_step_that_would_not_be_finite_changes_nothing():
+    a, b = Value(1), Value(1)
+    for gradient, lr in (math.nan, 0.1), (1e300, 1e300):
+        optimizer = nn.SGD([a, b], lr, momentum=0.9)
+        a.grad, b.grad = 1, gradient
+        with pytest.raises(nn.DivergenceError, match="parameter 1"):
+            optimizer.step()
+        assert (a.data, b.data, optimizer.steps, optimizer.state.any()) == (1, 1, 0, False)
+
+
+def test_a_loop_in_micrograds_style():
+    random.seed(0)
+    model, X, y = nn.MLP(2, [8, 8, 1]), np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([-1, 1, 1, -1])
+    for _ in range(150):
+        scores = list(map(model, [list(map(Value, row)) for row in X]))
+        margins = [(1 + -label * score).relu() for label, score in zip(y, scores, strict=True)]
+        loss = sum(margins) * (1.0 / len(margins)) + 1e-4 * sum(p * p for p in model.parameters())
+        model.zero_grad()
+        loss.backward()
+        for p in model.parameters():
+            p.data -= 0.1 * p.grad
+    assert [score.data > 0 for score in scores] == list(y > 0)
