@@ -3,8 +3,8 @@
     gradient of an input += gradient of the node × the node's partial derivative by that input
 
 A node may pass its gradient on only when all of its uses have reported, so nodes are taken in the reverse of
-an order in which they could have been computed. `sweep` says this plainly. `backward` is the same walk with
-the bookkeeping left out, for speed.
+an order in which they could have been computed. `sweep` says this plainly. `Value.backward` takes the same
+walk by a quicker road, in `fast_backward`.
 """
 
 from __future__ import annotations
@@ -42,29 +42,15 @@ def operands(node: core.Value) -> tuple[Sequence[core.Value | None], Sequence[fl
 def forward_order(*roots: core.Value) -> list[core.Value]:
     """The computed Values behind `roots`, each after all of its inputs."""
     done: dict[core.Value, None] = {}
-    looked_at: set[int] = set()  # the tuples of wide ops, which neurons share
-    stack: list[Any] = [None, *[root for root in reversed(roots) if root._op]]  # graphs outgrow recursion
-    node = stack.pop()
-    while node is not None:
-        a, b = node._a, node._b
-        if type(a) is tuple:
-            stack.append(node)
-            for inputs in b, a:
-                if id(inputs) not in looked_at:
-                    looked_at.add(id(inputs))
-                    stack += [x for x in reversed(inputs) if x is not None and x._op is not None and x not in done]
-            if stack[-1] is node:
-                done[stack.pop()] = None
-            node = stack.pop()
-        elif a is not None and a._op is not None and a not in done:
-            stack.append(node)
-            node = a
-        elif b is not None and b._op is not None and b not in done:
-            stack.append(node)
-            node = b
+    opened: set[core.Value] = set()
+    stack = [root for root in reversed(roots) if root._op]  # not recursion, which a deep graph would overflow
+    while stack:
+        node = stack[-1]
+        if node in opened:  # so its inputs, which were stacked above it, are done
+            done[stack.pop()] = None
         else:
-            done[node] = None
-            node = stack.pop()
+            opened.add(node)
+            stack += [x for x in reversed(operands(node)[0]) if x is not None and x._op and x not in opened]
     return list(done)
 
 
@@ -94,36 +80,3 @@ def steps(root: core.Value) -> list[Step]:
     """The backward pass from `root` as records, one for each edge, in order. Leaves `.grad` alone."""
     hooks.forbid("calling steps()")
     return list(sweep(root, forward_order(root), local_derivatives))
-
-
-def backward(root: core.Value) -> None:
-    """Run the backward pass from `root`, into `.grad`."""
-    order: list[Any] = forward_order(root)
-    for node in order:
-        node._grad = 0.0
-    root._grad += 1.0
-    for node in reversed(order):
-        upstream = node._grad
-        if upstream == 0.0:  # zero times anything is zero, here and below
-            continue
-        a = node._a
-        if type(a) is not tuple:
-            b, partials = node._b, node._op.partials
-            try:
-                if node._y is None:
-                    by_a, by_b = partials[0](node._x, node._out), 0.0
-                else:
-                    by_a = 0.0 if a is None else partials[0](node._x, node._y, node._out)
-                    by_b = 0.0 if b is None else partials[1](node._x, node._y, node._out)
-            except ArithmeticError:
-                pass  # as in the slope of log at 0: `slopes`, below, finds the IEEE answer
-            else:
-                if by_a != 0.0:
-                    a._grad += upstream * by_a
-                if by_b != 0.0:
-                    b._grad += upstream * by_b
-                continue
-        inputs, numbers = operands(node)
-        for source, local in zip(inputs, node._op.slopes(inputs, numbers, node._out)):  # noqa: B905 (strict is slow)
-            if local != 0.0 and source is not None:
-                source._grad += upstream * local

@@ -15,7 +15,7 @@ import autograd.value as core
 from autograd import hooks
 from autograd.hooks import current_scope, tracers
 from autograd.ieee import FAULTS, REAL, evaluate, real
-from autograd.signatures import Binary, Infix, Nary, Unary
+from autograd.signatures import Binary, Nary, Operator, Unary
 from autograd.ufuncs import elementwise
 
 Partial: TypeAlias = Callable[..., Any]
@@ -104,33 +104,33 @@ def unary(name: str, value: Callable[[float], float], partial: Partial) -> Unary
 
 def binary(name: str, value: Callable[[float, float], float], *partials: Partial) -> Binary:
     """Add an op of two inputs to the table."""
-    return _two_inputs(Op(name, value, partials), elementwise)  # type: ignore[no-any-return]
+    op = Op(name, value, partials)
+    left, right = _method(op, on_right=False), _method(op, on_right=True)
+
+    def apply(a: Any, b: Any, /) -> Any:
+        if isinstance(a, core.Value):
+            result = left(a, b)
+        elif isinstance(b, core.Value):
+            result = right(b, a)
+        else:
+            result = (
+                compute(value, float(a), float(b)) if isinstance(a, REAL) and isinstance(b, REAL) else NotImplemented
+            )
+        return elementwise(apply, a, b) if result is NotImplemented else result
+
+    return OPS.setdefault(name, _named(apply, op))  # type: ignore[no-any-return]
 
 
-def infix(name: str, value: Callable[[float, float], float], *partials: Partial) -> Infix:
-    """Add an operator to the table. It leaves a foreign operand, such as an array, to that one's type."""
-    return _two_inputs(Op(name, value, partials), lambda *_: NotImplemented)  # type: ignore[no-any-return]
+def operators(function: Binary) -> tuple[Operator, Operator]:
+    """A two-input op as methods: for a Value on its left, as in `x * 2`, and for one on its right."""
+    return _method(function.op, on_right=False), _method(function.op, on_right=True)
 
 
-def reflected(operator: Infix) -> Infix:
-    """The same operator with the Value on its right, as in `2 * x`."""
-    return _two_inputs(operator.op, lambda *_: NotImplemented, swap=True)  # type: ignore[no-any-return]
-
-
-def _two_inputs(op: Op, foreign: Callable[..., Any], swap: bool = False) -> Any:
+def _method(op: Op, on_right: bool) -> Any:
     value = op.value
 
     def apply(a: Any, b: Any, /) -> Any:
-        if swap:
-            a, b = b, a
-        if type(a) is float:
-            x, a = a, None
-        elif isinstance(a, core.Value):
-            x = a._data
-        elif isinstance(a, REAL):
-            x, a = _SMALL.get(a) or float(a), None
-        else:
-            return foreign(apply, a, b)
+        x = a._data
         if type(b) is float:
             y, b = b, None
         elif isinstance(b, core.Value):
@@ -138,26 +138,34 @@ def _two_inputs(op: Op, foreign: Callable[..., Any], swap: bool = False) -> Any:
         elif isinstance(b, REAL):
             y, b = _SMALL.get(b) or float(b), None
         else:
-            return foreign(apply, x if a is None else a, b)
-        try:
-            out = value(x, y)
-        except FAULTS:
-            out = evaluate(value, x, y)
-        if a is None and b is None:
-            return out
+            return NotImplemented  # an array, say, which knows what to do
+        if on_right:
+            a, b, x, y = b, a, y, x
         node = _new(core.Value)
-        node._data = node._out = out
-        node._grad = 0.0
+        try:
+            node._data = node._out = value(x, y)
+        except FAULTS:
+            node._data = node._out = evaluate(value, x, y)
         node._op = op
-        node._a, node._x = a, x
-        node._b, node._y = b, y
+        node._a = a
+        node._b = b
+        node._x = x
+        node._y = y
+        node._grad = 0.0
         node._scope = current_scope()
         if tracers:
             hooks.made(node)
         return node
 
-    OPS.setdefault(op.name, apply)
-    return _named(apply, op)
+    return apply
+
+
+def compute(value: Callable[..., float], *numbers: float) -> float:
+    """A value function's result, under IEEE rules."""
+    try:
+        return float(value(*numbers))
+    except (*FAULTS, TypeError):  # the last is a complex result
+        return evaluate(value, *numbers)
 
 
 def nary(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
@@ -193,29 +201,10 @@ def gather(operands: tuple[Any, ...]) -> Operands:
     return tuple(inputs), tuple(numbers)
 
 
-class Gathered(hooks.Cache):
-    """Remembers one `gather`, so that the samples of a batch share one snapshot of a neuron's weights."""
-
-    last: tuple[object, Operands] = (None, ((), ()))
-
-    def of(self, operands: tuple[Any, ...]) -> Operands:
-        """`gather(operands)`."""
-        version, gathered = self.last
-        if version is not hooks.data_version or tracers or operands != gathered[0]:
-            self.last = _, gathered = hooks.data_version, gather(operands)
-        return gathered
-
-    def __getstate__(self) -> None:
-        return None
-
-
 def apply_wide(op: Op | Reduction, operands: tuple[Any, ...]) -> Any:
     """Apply an op to a tuple of Values and numbers."""
     inputs, numbers = gathered = gather(operands)
-    try:
-        out = float(op.value(*numbers))
-    except (*FAULTS, TypeError):
-        out = evaluate(op.value, *numbers)
+    out = compute(op.value, *numbers)
     for source in inputs:
         if source is not None:
             return wide_node(op, out, gathered, ((), ()))

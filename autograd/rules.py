@@ -14,19 +14,19 @@ import operator
 from typing import Any, overload
 
 import autograd.value as core
-from autograd.op import binary, infix, nary, unary
-from autograd.signatures import Binary, Infix, Nary, Unary
+from autograd.op import binary, nary, unary
+from autograd.signatures import Binary, Nary, Unary
 
 # Arithmetic
 
-add: Infix = infix("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
-sub: Infix = infix("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
-mul: Infix = infix("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
-div: Infix = infix("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -out / b)
+add: Binary = binary("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
+sub: Binary = binary("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
+mul: Binary = binary("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
+div: Binary = binary("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -out / b)
 neg: Unary = unary("neg", operator.neg, lambda x, out: -1.0)
 
 # a ** 0 has slope 0 for every a, and 0 ** b has slope 0 from b = 0 upwards.
-power: Infix = infix(
+power: Binary = binary(
     "pow",
     math.pow,
     lambda a, b, out: times(b, power(a, b - 1)),
@@ -102,10 +102,10 @@ def flat(*operands: core.Scalar) -> float:
     return 0.0
 
 
-less: Infix = infix("lt", lambda a, b: 1.0 if a < b else 0.0, flat, flat)
-less_equal: Infix = infix("le", lambda a, b: 1.0 if a <= b else 0.0, flat, flat)
-greater: Infix = infix("gt", lambda a, b: 1.0 if a > b else 0.0, flat, flat)
-greater_equal: Infix = infix("ge", lambda a, b: 1.0 if a >= b else 0.0, flat, flat)
+less: Binary = binary("lt", lambda a, b: 1.0 if a < b else 0.0, flat, flat)
+less_equal: Binary = binary("le", lambda a, b: 1.0 if a <= b else 0.0, flat, flat)
+greater: Binary = binary("gt", lambda a, b: 1.0 if a > b else 0.0, flat, flat)
+greater_equal: Binary = binary("ge", lambda a, b: 1.0 if a >= b else 0.0, flat, flat)
 equal: Binary = binary("equal", lambda a, b: 1.0 if a == b else 0.0, flat, flat)
 not_equal: Binary = binary("ne", lambda a, b: 1.0 if a != b else 0.0, flat, flat)
 

@@ -22,6 +22,13 @@ class Unary(Protocol):
     def __get__(self, instance: Value, owner: object = None, /) -> Callable[[], Value]: ...
 
 
+class Operator(Protocol):
+    """A method such as `__add__`."""
+
+    def __call__(self, value: Value, other: Scalar, /) -> Value: ...
+    def __get__(self, instance: Value, owner: object = None, /) -> Callable[[Scalar], Value]: ...
+
+
 class Binary(Protocol):
     """An op of two inputs."""
 
@@ -33,12 +40,6 @@ class Binary(Protocol):
     def __call__(self, a: Scalar, b: Value, /) -> Value: ...
     @overload
     def __call__(self, a: float, b: float, /) -> float: ...
-
-
-class Infix(Binary, Protocol):
-    """An op of two inputs, which also serves as an operator."""
-
-    def __get__(self, instance: Value, owner: object = None, /) -> Callable[[Scalar], Value]: ...
 
 
 class Nary(Protocol):

@@ -12,9 +12,9 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from autograd import backprop, hooks, rules, ufuncs
+from autograd import backprop, fast_backward, hooks, rules, ufuncs
 from autograd.ieee import REAL, real
-from autograd.op import OPS, Op, Reduction, reflected
+from autograd.op import OPS, Op, Reduction, operators
 
 
 class Value:
@@ -53,8 +53,9 @@ class Value:
 
     @data.setter
     def data(self, number: float) -> None:
-        hooks.forbid("assigning .data")
-        self._data = real(number)
+        if hooks.tracers:
+            hooks.forbid("assigning .data")
+        self._data = number if type(number) is float else real(number)
         hooks.data_version = object()
 
     @property
@@ -93,20 +94,22 @@ class Value:
 
         Adds to the `.grad` of leaves, and overwrites that of computed Values.
         """
-        hooks.forbid("calling backward()")
-        backprop.backward(self)
+        if hooks.tracers:
+            hooks.forbid("calling backward()")
+        fast_backward.backward(self)
 
     def detach(self) -> Value:
         """The same number, with no gradient through it."""
         return rules.hold(self) if hooks.tracer() else Value(self._data)
 
-    __add__, __radd__ = rules.add, reflected(rules.add)
-    __sub__, __rsub__ = rules.sub, reflected(rules.sub)
-    __mul__, __rmul__ = rules.mul, reflected(rules.mul)
-    __truediv__, __rtruediv__ = rules.div, reflected(rules.div)
-    __pow__, __rpow__ = rules.power, reflected(rules.power)
+    __add__, __radd__ = operators(rules.add)
+    __sub__, __rsub__ = operators(rules.sub)
+    __mul__, __rmul__ = operators(rules.mul)
+    __truediv__, __rtruediv__ = operators(rules.div)
+    __pow__, __rpow__ = operators(rules.power)
     __neg__, __abs__ = rules.neg, rules.absolute
-    __lt__, __le__, __gt__, __ge__ = rules.less, rules.less_equal, rules.greater, rules.greater_equal
+    __lt__, __le__ = operators(rules.less)[0], operators(rules.less_equal)[0]
+    __gt__, __ge__ = operators(rules.greater)[0], operators(rules.greater_equal)[0]
 
     exp, log, log1p, expm1, sqrt = rules.exp, rules.log, rules.log1p, rules.expm1, rules.sqrt
     sin, cos, tan, atan = rules.sin, rules.cos, rules.tan, rules.atan

@@ -8,13 +8,14 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
-from nn import state
+from nn import state, tree
 
 FORMAT_KEY, FORMAT_VERSION = "glassgrad_format", "1"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write the state of a model, or of an optimizer. If that fails, a file already at `path` is left whole."""
+    _require_owner("save", model)
     arrays = model.state_dict() if hasattr(model, "state_dict") else state.state_dict(model)
     if not arrays:
         raise ValueError(f"there is nothing to save: this {type(model).__name__} has no parameters")
@@ -37,6 +38,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(model: Any, path: str | os.PathLike[str]) -> None:
     """Read a file from `save` or from PyTorch into a model or an optimizer. A bad file changes nothing."""
+    _require_owner("load", model)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             version = (file.metadata() or {}).get(FORMAT_KEY, FORMAT_VERSION)
@@ -49,3 +51,8 @@ def load(model: Any, path: str | os.PathLike[str]) -> None:
         model.load_state_dict(arrays)
     else:
         state.load_state_dict(model, arrays)
+
+
+def _require_owner(call: str, model: object) -> None:
+    if not (tree.is_module(model) or hasattr(model, "state_dict")):
+        raise TypeError(f"{call} takes a model or an optimizer and then a path, but got a {type(model).__name__} first")

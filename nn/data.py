@@ -12,16 +12,18 @@ from autograd.arrays import Floats
 from autograd.ieee import REAL
 
 Sample: TypeAlias = Scalar | Iterable[Any]
+_SCALARS = {Value, float, int}
 
 
 def flatten(sample: Any) -> tuple[Scalar, ...]:
     """The numbers and Values of a sample, in order."""
-    if isinstance(sample, np.ndarray):
-        return tuple(sample.ravel().tolist())
-    if isinstance(sample, str) or not hasattr(sample, "__iter__"):
-        return (sample,)
+    if type(sample) is not list:
+        if isinstance(sample, np.ndarray):
+            return tuple(sample.ravel().tolist())
+        if isinstance(sample, str) or not hasattr(sample, "__iter__"):
+            return (sample,)
     items = tuple(sample)
-    if set(map(type, items)) <= {Value, float, int}:
+    if _SCALARS.issuperset(map(type, items)):
         return items
     return tuple(number for item in items for number in flatten(item))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import autograd
 from autograd import Scalar, Value, hooks
-from autograd.op import Gathered, Operands, gather
+from autograd.op import Operands, gather
 from autograd.reductions import dot_gathered, position
 from nn.data import Sample, flatten, whole_number
 from nn.module import Module
@@ -20,6 +20,22 @@ Seed: TypeAlias = int | np.random.Generator | None
 
 RAMPS = ("relu", "leaky_relu", "gelu", "silu", "softplus")
 ACTIVATIONS = (*RAMPS, "tanh", "sigmoid", "sin")
+
+
+class _Snapshot(hooks.Cache):
+    """A neuron's weights and bias, gathered once and then shared by its nodes until one of them changes."""
+
+    last: tuple[Any, ...] = (None,) * 4
+
+    def of(self, w: list[Value], b: Value | None) -> Operands:
+        version, old_w, old_b, gathered = self.last
+        if version is not hooks.data_version or hooks.tracers or type(w) is not list or w != old_w or b is not old_b:
+            version, gathered = hooks.data_version, gather(tuple(w) if b is None else (*w, b))
+            self.last = version, list(gathered[0][: len(w)]), b, gathered
+        return gathered  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> None:
+        return None
 
 
 class Neuron(Module):
@@ -37,7 +53,7 @@ class Neuron(Module):
             weights = generator.uniform(-1, 1, size) * math.sqrt(6 / (size + n_out))
         self.w = [Value(weight) for weight in weights.tolist()]
         self.b = Value(0.0) if bias else None
-        self._weights = Gathered()
+        self._weights = _Snapshot()
 
     def forward(self, x: Sample) -> Value:
         """The neuron's output for the inputs `x`."""
@@ -46,9 +62,8 @@ class Neuron(Module):
     def _fire(self, inputs: Operands) -> Value:
         # The bias is the weight of one more input, which is always 1.
         if self.b is None:
-            total = dot_gathered(self._weights.of(tuple(self.w)), (inputs[0][:-1], inputs[1][:-1]))
-        else:
-            total = dot_gathered(self._weights.of((*self.w, self.b)), inputs)
+            inputs = inputs[0][:-1], inputs[1][:-1]
+        total = dot_gathered(self._weights.of(self.w, self.b), inputs)
         return total if self.activation is None else self.activation(total)
 
     def __repr__(self) -> str:
@@ -197,7 +212,8 @@ def _each(function: Callable[[Any], Any], x: Any) -> Any:
 def _inputs(module: Module, x: Sample, width: int) -> Sequence[Scalar]:
     inputs = flatten(x)
     if len(inputs) != width:
-        raise ValueError(f"{module!r} takes {width} inputs for each sample, but got {len(inputs)}")
+        hint = " (a flat X is one feature: for a single row, pass [row])" * (len(inputs) == 1)
+        raise ValueError(f"{module!r} takes {width} inputs for each sample, but got {len(inputs)}{hint}")
     return inputs
 
 
@@ -206,6 +222,8 @@ def _generator(seed: Seed) -> np.random.Generator:
 
 
 def _function(activation: Activation) -> Callable[[Value], Value] | None:
+    if activation in ("softmax", "log_softmax", autograd.softmax, autograd.log_softmax):
+        raise ValueError("softmax acts on a whole layer: leave the last layer linear, and use nn.cross_entropy")
     if activation is None or callable(activation):
         return activation
     if activation not in ACTIVATIONS:

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 import autograd
-from autograd import Scalar, Value
+from autograd import Scalar, Value, hooks
 from autograd.rules import times
 from nn.data import Sample, flatten
 
@@ -38,8 +41,11 @@ def hinge(prediction: Sample, target: Sample) -> Value:
 
 def bce_with_logits(prediction: Sample, target: Sample) -> Value:
     """Binary cross-entropy of `sigmoid(prediction)`, for targets from 0 to 1."""
+    targets = flatten(target)
+    if not hooks.tracer():
+        check_targets(bce_with_logits, [t.data if isinstance(t, Value) else t for t in targets])
     # As two non-negative terms, so that nothing cancels at a large logit.
-    return _mean(lambda p, t: times(t, (-p).softplus()) + times(1 - t, p.softplus()), prediction, target)
+    return _mean(lambda p, t: times(t, (-p).softplus()) + times(1 - t, p.softplus()), prediction, targets)
 
 
 def cross_entropy(logits: Sample, target: Sample) -> Value:
@@ -54,12 +60,24 @@ def cross_entropy(logits: Sample, target: Sample) -> Value:
     ):
         raise ValueError(
             f"cross_entropy takes two or more logits for each class index, but got {len(flatten(logits))} logits "
-            f"and {len(classes)} targets. Give the index of the class, not a one-hot vector."
+            f"and {len(classes)} targets. "
+            + (
+                "For a single logit, use bce_with_logits."
+                if len(classes) == 1
+                else "Give indices, not one-hot vectors."
+            )
         )
     return _average([
         -autograd.take(autograd.log_softmax(map(_as_value, flatten(row))), index)
         for row, index in zip(rows, classes, strict=True)
     ])  # fmt: skip
+
+
+def check_targets(loss: object, targets: ArrayLike) -> None:
+    """Refuse targets for which a loss would have no minimum. Compiled code cannot, so `fit` asks beforehand."""
+    if loss is bce_with_logits and (outside := np.argwhere(abs(np.asarray(targets) - 0.5) > 0.5)).size:
+        found = np.asarray(targets)[tuple(outside[0])]
+        raise ValueError(f"bce_with_logits takes targets from 0 to 1, but target {outside[0, 0]} is {found:g}")
 
 
 def _mean(loss: Callable[[Value, Any], Value], prediction: Sample, target: Sample) -> Value:

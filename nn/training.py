@@ -16,7 +16,7 @@ from nn import tree
 from nn.data import dataset, whole_number
 from nn.engines import Engines, KernelEngine, LoopEngine
 from nn.layers import Dropout
-from nn.losses import mse
+from nn.losses import check_targets, mse
 from nn.optim import Adam, DivergenceError, Optimizer
 from nn.running import Loss, Runner
 
@@ -55,6 +55,10 @@ def fit(
     """
     data = dataset(X, y)
     held_out = None if validation is None else dataset(*_pair(validation), prefix="the validation ")
+    if not callable(loss):
+        raise TypeError(f"loss must be a function such as nn.mse, but is {loss!r}")
+    for _, targets in filter(None, [data, held_out]):
+        check_targets(loss, targets)
     epochs = whole_number("epochs", epochs, least=0)
     size = len(data[0]) if batch_size is None else min(whole_number("batch_size", batch_size), len(data[0]))
     optimizer = Adam(model.parameters()) if optimizer is None else optimizer

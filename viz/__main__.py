@@ -45,7 +45,7 @@ def _variables(assignments: list[str]) -> dict[str, Value]:
         if name in variables:
             raise ValueError(f"{name} is given twice")
         try:
-            variables[name] = Value(float(number), label)
+            variables[name] = Value(evaluate(number, {}).data, label)
         except ValueError:
             raise ValueError(f"the value of {name} must be a number, but is {number!r}") from None
     return variables

@@ -1,5 +1,6 @@
 """Choosing what a drawing shows: the most detail that stays readable, or what `depth` and `focus` ask for."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,8 +10,9 @@ from viz.fold import Merge, View, elide, group
 from viz.graph import Graph
 from viz.names import indexed
 
-# Boxes and links: for a graph shown whole, for a folded one, and the most that Graphviz lays out in seconds.
-WHOLE, FOLDED, MOST = (60, 120), (32, 60), (400, 1000)
+# Boxes and links: for a graph whole, folded, and with repeats merged; and the most that Graphviz lays out quickly.
+WHOLE, FOLDED, MERGED, MOST = (60, 120), (32, 60), (20, 28), (400, 1000)
+_MOST_REPEATS = 6  # of one call, that are drawn side by side
 _NEIGHBOURS = 12
 
 
@@ -43,9 +45,10 @@ _Attempt = tuple[int, Merge, int, tuple[int, int]]
 def _automatic(graph: Graph, nodes: Sequence[Value], base: int, deepest: int) -> Iterator[_Attempt]:
     yield deepest, "nothing", WHOLE[0], WHOLE
     levels = range(deepest, _shallowest(graph, nodes, base, deepest) - 1, -1)
-    for level in levels:
+    repeats = Counter(call.route for call in {call for node in nodes for call in graph.calls[node][base:]})
+    for level in levels if max(repeats.values(), default=0) <= _MOST_REPEATS else ():
         yield level, "nothing", 4 if level == deepest or len(nodes) < 40 else 1, FOLDED
-    yield levels[-1], "repeats", 1, FOLDED
+    yield levels[-1], "repeats", 1, MERGED if deepest > base else FOLDED
     if deepest > base:
         yield levels[-1], "stages", 1, FOLDED
 

@@ -17,15 +17,16 @@ from viz.style import markup
 MAX_WIDTH = 2400  # points; a wider picture is drawn from the top down
 
 
-def diagram(view: View, direction: str | None) -> str:
-    """The DOT source of a view."""
-    return _Diagram(view).source(direction)
+def diagram(view: View, direction: str | None, gradients: dict[Value, float] | None = None) -> str:
+    """The DOT source of a view. It shows `.grad`, unless it is given other `gradients`."""
+    return _Diagram(view, gradients).source(direction)
 
 
 class _Diagram:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, gradients: dict[Value, float] | None) -> None:
         self.view, self.graph = view, view.graph
-        self.has_gradients = any(root.grad != 0 for root in self.graph.roots)
+        self.has_gradients = gradients is not None or any(root.grad != 0 for root in self.graph.roots)
+        self.grad = (lambda node: node.grad) if gradients is None else (lambda node: gradients.get(node, 0.0))
         self.ids = {box: f"n{i}" for i, box in enumerate(view.boxes)}
         self.merged = any(len(box.calls) > 1 or (box.kind == "op" and not box.is_single) for box in view.boxes)
         self._locals: dict[Value, list[tuple[Value, float]]] = {}
@@ -53,7 +54,7 @@ class _Diagram:
                 frames.setdefault(box.within[depth].route if self.merged else box.within[depth], []).append(box)
             else:
                 dot.node(self.ids[box], style.stacked(*(markup(*line) for line in self.lines[box])), **self._look(box))
-        for inside in reversed(frames.values()):  # dot stacks them from the bottom up
+        for inside in frames.values():
             outer: Call | None = inside[0].within[depth - 1] if depth else None
             heading = describe.frame_title(self.graph, inside[0].within[depth], outer, self.merged)
             with dot.subgraph(name=f"cluster_{depth}_{self.ids[inside[0]]}") as frame:
@@ -71,19 +72,19 @@ class _Diagram:
         lines = [(title, style.INK, 13, True), (subtitle, style.INK, 13 if box.is_single else 11, not title)]
         lines.append((f"value {text.span([graph.value[node] for node in outputs])}", style.INK, 12, False))
         if self.has_gradients:
-            lines.append((_gradient(outputs), style.BLUE, 12, False))
+            lines.append((self._gradient(outputs), style.BLUE, 12, False))
             if box.is_single and box.kind != "op":
                 lines.append((self._this_pass(box.nodes[0]), style.GREY, 10, False))
         if box.parameters:
-            summary = f", {_gradient(box.parameters)}" if self.has_gradients else ""
+            summary = f", {self._gradient(box.parameters)}" if self.has_gradients else ""
             lines.append((text.count(len(box.parameters), "parameter") + summary, style.GREY, 10, False))
         return [*lines, (describe.marks(graph, box), style.VERMILLION, 11, True)]
 
     def _this_pass(self, leaf: Value) -> str:
         """Says so if `.grad` holds more, or less, than the drawn graph gave it."""
         users = dict.fromkeys(self.graph.uses[leaf])
-        parts = [times(user.grad, local) for user in users for x, local in self._local(user) if x is leaf]
-        differs = abs(sum(parts) - leaf.grad) > 1e-9 * sum(map(abs, parts))
+        parts = [times(self.grad(user), local) for user in users for x, local in self._local(user) if x is leaf]
+        differs = abs(sum(parts) - self.grad(leaf)) > 1e-9 * sum(map(abs, parts))
         return f"{text.number(sum(parts))} from this graph" if parts and differs else ""
 
     def _look(self, box: Box) -> dict[str, str]:
@@ -106,7 +107,7 @@ class _Diagram:
         received: dict[Value, float] = {}
         for node, position in link.edges:
             source, local = self._local(node)[position]
-            received[source] = received.get(source, 0.0) + times(node.grad, local)
+            received[source] = received.get(source, 0.0) + times(self.grad(node), local)
         return text.rms(list(received.values())) if self._width_of(link) > 1 else sum(received.values())
 
     def _width_of(self, link: Link) -> int:
@@ -122,14 +123,14 @@ class _Diagram:
             look = style.signed_edge(flow, largest)
         if link.target.is_single and len(link.edges) == 1:
             node, position = link.edges[0]
-            return look | {"label": f" × {text.number(self._local(node)[position][1], 3)} "}
+            return look | {"label": f" ∂ = {text.number(self._local(node)[position][1], 3)} "}
         return look | {"label": f" {values:,} ", "fontcolor": style.GREY} if values > 1 else look
 
     def _caption(self) -> str:
         view, graph = self.view, self.graph
         notes = []
         if any(link.target.is_single for link in view.links):
-            notes.append("× on an edge: the local derivative.")
+            notes.append("∂ on an edge: the local derivative.")
         if self.has_gradients and view.links:
             notes.append("Gradient flow: solid +, dashed −, dotted 0; thicker is larger.")
         shown = [box for box in view.boxes if box.kind in ("op", "call", "stretch")]
@@ -154,11 +155,10 @@ class _Diagram:
         for box, lines in self.lines.items():
             width = max(len(words) * size * 0.58 for words, _, size, _ in lines) + 20 + 8 * len(box.within)
             widest[rank[box]] = max(widest.get(rank[box], 0), width)
-        return sum(width + 65 for width in widest.values())
+        return sum(width + 78 for width in widest.values())
 
-
-def _gradient(values: list[Value]) -> str:
-    gradients = [value.grad for value in values]
-    return (
-        f"grad {text.number(gradients[0])}" if len(values) == 1 else f"grad rms {text.number(text.rms(gradients), 3)}"
-    )
+    def _gradient(self, values: list[Value]) -> str:
+        gradients = [self.grad(value) for value in values]
+        if len(values) == 1:
+            return f"grad {text.number(gradients[0])}"
+        return f"grad rms {text.number(text.rms(gradients), 3)}"

@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 from autograd import Value
 from nn import mse, tree
-from nn.data import as_values, flatten, whole_number
+from nn.data import flatten, whole_number
 from nn.running import Loss
 from viz import engine, network
 from viz.choose import choose
 from viz.diagram import diagram
 from viz.graph import Graph
 from viz.names import Overrides
+from viz.run import Run
 
 FORMATS = ("svg", "png", "pdf", "dot")
 
@@ -64,17 +65,16 @@ def draw(
     """
     if direction not in (None, "LR", "TB"):
         raise ValueError(f"direction is 'LR' (left to right) or 'TB' (top down), but got {direction!r}")
+    gradients = None
     if tree.is_module(x):
-        if (layers := network.layers_of(x)) and depth is None and focus is None:
-            run = None if input is None else network.Pass.through(x, input, target, loss)
+        run = None if input is None else Run(x, input, target, loss)
+        if depth is None and focus is None and (layers := network.layers_of(x)):
             return Drawing(network.network(x, layers, run, direction))
-        if input is None:
+        if run is None:
             if depth is not None or focus is not None:
                 raise ValueError("depth and focus open up a computation: give the model an input too")
             return Drawing(network.outline(x, direction))
-        with tree.mode(x, training=False):
-            x = x(as_values(input))
-        x = x if target is None else loss(x, target)
+        x, gradients, names = run.roots, run.gradients, {"x": run.input, **(names or {})}
     elif input is not None:
         raise TypeError("only a model takes an input; to draw several Values, put them in a list")
     roots: Any = flatten(x)
@@ -82,4 +82,4 @@ def draw(
         raise TypeError(f"draw takes a Value, a list of Values or a Module, but got {x!r:.60}")
     graph = Graph(roots, names, "Draw the loss of fewer samples, or the model itself.")
     levels = None if depth is None else whole_number("depth", depth, least=0)
-    return Drawing(diagram(choose(graph, levels, focus, sample), direction))
+    return Drawing(diagram(choose(graph, levels, focus, sample), direction, gradients))

@@ -19,7 +19,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Lt: OPS["lt"], ast.LtE: OPS["le"], ast.Gt: OPS["gt"], ast.GtE: OPS["ge"],
 }  # fmt: skip
 _ALIASES: dict[str, Any] = {"max": OPS["maximum"], "min": OPS["minimum"], "ln": OPS["log"]}
-_CONSTANTS = {"pi": math.pi, "e": math.e}
+_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
 
 # Each function, and how many arguments it can take.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
@@ -37,7 +37,8 @@ def evaluate(expression: str, variables: dict[str, Value]) -> Value:
     try:
         tree = ast.parse(" ".join(expression.split()).replace("^", "**"), mode="eval")
     except SyntaxError as error:
-        raise ValueError(f"cannot read {expression!r}: {error.msg} (write products with *, as in 2*x)") from None
+        hint = "give only the right-hand side" if "=" in expression else "write it like 2*x + sin(y)^2"
+        raise ValueError(f"cannot read {expression!r}: {error.msg}; {hint}") from None
     result = _walk(tree.body, variables)
     return result if isinstance(result, Value) else Value(result)
 

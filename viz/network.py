@@ -1,19 +1,19 @@
 """A model as DOT: the classic diagram of neurons in layers, or an outline of its modules if it has no such form."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import graphviz
 
-from autograd import Value, steps
+from autograd import Value
 from nn import MLP, Layer, Neuron, tree
-from nn.data import as_values, flatten
+from nn.data import flatten
 from nn.layers import activation_name
 from viz import describe, style, text
 from viz.graph import Graph
 from viz.names import indexed
+from viz.run import Run
 from viz.style import markup
 
 _MAX_CIRCLES, _TALLEST, _MAX_LAYERS = 48, 8, 10
@@ -48,32 +48,7 @@ def _is_chain(model: Any, layers: list[Layer]) -> bool:
     return all(nearest.get(root) == {len(layers) - 1} for root in graph.roots)
 
 
-@dataclass
-class Pass:
-    """The activations of one sample, and the gradients of `of` by them. Keys are neurons, or input positions."""
-
-    activations: dict[object, Value]
-    gradients: dict[Value, float]
-    of: str
-
-    @classmethod
-    def through(cls, model: Any, sample: Any, target: Any, loss: Any) -> "Pass":
-        """Run `model` in evaluation mode, changing no `.grad`."""
-        inputs = as_values(flatten(sample))
-        with tree.mode(model, training=False):
-            result = model(inputs)
-        outputs: Any = flatten(result)
-        if target is not None:
-            root, of = loss(result, target), "the loss"
-        else:
-            root, of = max(outputs, key=lambda x: x.data), "the largest output" if len(outputs) > 1 else "the output"
-        activations: dict[object, Value] = dict(enumerate(inputs))
-        graph = Graph(outputs, None, "Draw it without an input.")
-        activations.update({id(calls[-1].module): node for node, calls in graph.calls.items() if calls})
-        return cls(activations, {root: 1.0} | {step.input: step.total for step in steps(root)}, of)
-
-
-def network(model: object, layers: list[list[Neuron]], run: Pass | None, direction: str | None) -> str:
+def network(model: object, layers: list[list[Neuron]], run: Run | None, direction: str | None) -> str:
     """The DOT source of the diagram. Every position is fixed, so Graphviz only draws."""
     widths = [len(layers[0][0].w), *map(len, layers)]
     columns = _some(len(widths), _MAX_LAYERS)
@@ -153,7 +128,7 @@ def _heading(width: int, neurons: list[Neuron] | None, shown: int) -> str:
     )
 
 
-def _figures(run: Pass | None, key: object) -> dict[str, str]:
+def _figures(run: Run | None, key: object) -> dict[str, str]:
     if run is None or key not in run.activations:
         return {}
     node = run.activations[key]
@@ -163,13 +138,15 @@ def _figures(run: Pass | None, key: object) -> dict[str, str]:
     return {"label": label} | (style.IDLE if dead else {})
 
 
-def _caption(model: Any, run: Pass | None) -> str:
+def _caption(model: Any, run: Run | None) -> str:
     lines = [
         f"{text.count(len(list(model.parameters())), 'parameter')}. "
         "Weights: solid +, dashed −; thicker is larger. Biases are not drawn."
     ]
     if run:
         lines.append(f"In each circle: the activation, and in blue the gradient of {run.of} by it.")
+        if set(run.outputs).isdisjoint(run.activations.values()):
+            lines.append(f"The model goes on from the last layer to give {text.span([x.data for x in run.outputs])}.")
     if not isinstance(model, (MLP, Layer, Neuron)):
         lines.append("Only the dense layers are drawn; draw(model(x)) shows every op.")
     return style.stacked(markup(" "), *(markup(line, style.GREY, 10) for line in lines))

@@ -25,6 +25,8 @@ def plot_history(history: History, ax: Axes | None = None) -> Axes:
     """The loss by epoch; on a logarithmic scale if it falls far."""
     from matplotlib.ticker import MaxNLocator
 
+    if not isinstance(history, History):
+        raise TypeError(f"plot_history takes one History, as nn.fit returns, but got a {type(history).__name__}")
     if not history.loss:
         raise ValueError("the history has no epochs to plot")
     ax = _axes(ax)
@@ -113,6 +115,7 @@ def plot_gradients(model: Any, ax: Axes | None = None) -> Axes:
     ax.plot(typical, "o-", color=style.BLUE, label="root mean square")
     ax.set_xticks(range(len(layers)), list(layers), rotation=45, ha="right", parse_math=False)
     ax.set(yscale="log", ylabel="|gradient| of each parameter")
+    ax.margins(y=0.15)  # room for the notes
     ax.legend(frameon=False)
     return ax
 
@@ -124,7 +127,7 @@ def _layers(module: Any, name: str) -> dict[str, list[Any]]:
         found |= _layers(child, f"{name}.{place}" if name else place)
     placed = {value for values in found.values() for value in values}
     own = [value for value in module.parameters() if value not in placed]
-    return found | ({text.label(indexed(name) or type(module).__name__): own} if own else {})
+    return found | ({text.label(indexed(name) or ("the rest" if found else type(module).__name__)): own} if own else {})
 
 
 def _axes(ax: Axes | None) -> Axes:

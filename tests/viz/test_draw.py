@@ -59,13 +59,13 @@ def test_boxes_and_edges():
         ["×", "value 9", "grad 2.5e-09"],
         ["cost", "× 2.5e-09", "value 2.25e-08", "grad 1"],
     ]
-    assert sorted(label.strip() for (label,) in parts(viz.draw(cost), "edge")) == ["× 2.5e-09", "× 3", "× 3"]
+    assert sorted(label.strip() for (label,) in parts(viz.draw(cost), "edge")) == ["∂ = 2.5e-09", "∂ = 3", "∂ = 3"]
 
 
 def test_edges_show_sign_and_size():
     y = Value(1) * 0.1 - Value(1) * 4 + Value(1) * 0
     y.backward()
-    edges = {label: line for line in viz.draw(y).source.splitlines() for label in re.findall(r'" × (\S+) "', line)}
+    edges = {label: line for line in viz.draw(y).source.splitlines() for label in re.findall(r'" ∂ = (\S+) "', line)}
     widths = [float(re.search(r"penwidth=([\d.]+)", edges[label])[1]) for label in ("0.1", "4")]
     assert style.BLUE in edges["0.1"] and "dashed" in edges["4"] and "dotted" in edges["0"] and widths[0] < widths[1]
 
@@ -211,7 +211,11 @@ def test_only_a_true_chain_is_drawn_as_one():
             return self.second([h + x[0] if self.skip else h for h in self.first(x)])
 
     assert "Weights" in viz.draw(Net(skip=False)).source
-    assert "Weights" not in viz.draw(Net(skip=True)).source
+    model = Net(skip=True)
+    assert "Weights" not in viz.draw(model).source
+    x = [Value(1), Value(2)]
+    slope = ag.grad(nn.mse(model(x), 9), x[0])
+    assert ["x[0]", "value 1", f"grad {slope.data + 0:.4g}"] in boxes(viz.draw(model, [1, 2], target=9))
 
 
 def test_a_model_with_an_input():

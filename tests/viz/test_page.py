@@ -96,6 +96,13 @@ def test_stepping_forward_and_back(show):
     assert layout == (page.get_attribute("#scene", "transform"), box(page, "h").get_attribute("transform"))
 
 
+def test_each_edge_of_a_square_is_called_a_part(show):
+    x = Value(3, "x")
+    page = show(viz.explain(x * x).html)
+    press_until(page, "to x")
+    assert page.inner_text("#rule").endswith("This part is ∂out/∂x (use 1) = x = 3")
+
+
 def test_play_pan_and_zoom(show):
     page = show(viz.explain(shared()[0]).html)
     page.click("#play")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from autograd import Value
 from autograd.backprop import operands
-from autograd.ieee import FAULTS, evaluate
+from autograd.op import compute
 from autograd.reductions import BadIndexError
 from viz.graph import Graph
 
@@ -59,8 +59,6 @@ class _Replay:
 def _recompute(node: Value, numbers: list[float]) -> float:
     assert node._op is not None
     try:
-        return float(node._op.value(*numbers))
+        return compute(node._op.value, *numbers)
     except BadIndexError:  # the index of `take` is no longer whole
         return math.nan
-    except (*FAULTS, TypeError):
-        return evaluate(node._op.value, *numbers)

@@ -38,7 +38,7 @@ def _source(shape: Shape, direction: str) -> str:
     for i, (width, height) in enumerate(shape[0]):
         dot.node(str(i), ordering="in" * (fan_in[i] > 2), width=str(width / _POINTS), height=str(height / _POINTS))
     for source, target, labelled in shape[1]:
-        dot.edge(str(source), str(target), label="0" * (8 if labelled else 3))
+        dot.edge(str(source), str(target), label="0" * (10 if labelled else 3))
     return str(dot.source)
 
 

@@ -35,7 +35,8 @@ function go(at) {
   const { kind, box, first, backward } = now();
   const { boxes, order } = state.screen;
   const receiver = kind === "edge" && boxes.find(other => other.shows.includes(steps[first].input));
-  stage.reveal(box ? [box, receiver] : [kind === "seed" || !backward ? boxes[backward ? order.at(-1) : 0] : null]);
+  if (kind === "end") stage.fit();
+  else stage.reveal(box ? [box, receiver] : [boxes[backward ? order.at(-1) : 0]]);
 }
 
 function next() {

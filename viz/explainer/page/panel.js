@@ -60,12 +60,17 @@ const tell = {
   edge(moment, { asking, quiz }) {
     const { node, input, upstream, local, contribution, rule, ruleInNumbers } = steps[moment.first];
     const spellings = [...new Set([short(rule), ruleInNumbers, format(local)])];
+    // In x · x each edge carries only its own part of the derivative by x.
+    const twins = nodes[node].outgoing.filter(step => steps[step].input === input);
+    const use = twins.length > 1 ? `use ${twins.indexOf(moment.first) + 1}` : "";
+    const symbol = partialOf(node, input) + (use && ` (${use})`);
+    const link = use ? ` takes ${nameOf(input)} ${twins.length} times, and the parts add. This part is` : ", so";
     return [
       heading(`Backward: from ${nameOf(node)} to ${nameOf(input)}`),
-      element("p", { id: "rule" }, `${nameOf(node)} = ${short(nodes[node].is[0])}, so ${partialOf(node, input)} = ${spellings.join(" = ")}`),
+      element("p", { id: "rule" }, `${nameOf(node)} = ${short(nodes[node].is[0])}${link} ${symbol} = ${spellings.join(" = ")}`),
       element("table", { class: "chain" },
         row(["upstream", "", "local", "", "contribution"], {}, "th"),
-        row([partialOf(root, node), "×", partialOf(node, input), "→", partialOf(root, input)]),
+        row([partialOf(root, node), "×", symbol, "→", partialOf(root, input)]),
         row([
           element("span", { id: "upstream" }, format(upstream)), "×",
           element("span", { id: "local" }, format(local)), "=", answer(contribution, asking),

@@ -69,7 +69,7 @@ const stage = {
       const onPath = edges.some(edge => route.has(edge));
       this.wires[index].setAttribute("class", `wire ${look} ${lit ? "lit" : ""} ${onPath ? "on-path" : ""}`);
       const isOp = edges.length === 1 && this.screen.boxes[target].opens === null;
-      this.wires[index].lastChild.textContent = isOp && (taken || onPath) ? `× ${format(steps[edges[0]].local, 3)}` : "";
+      this.wires[index].lastChild.textContent = isOp && (taken || onPath) ? `∂ = ${format(steps[edges[0]].local, 3)}` : "";
     });
   },
 
