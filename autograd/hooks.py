@@ -21,6 +21,9 @@ tracers: dict[int, Tracer] = {}
 # A new object after each assignment to `.data`, so that compiled code can skip reading unchanged weights.
 data_version = object()
 
+# A new object after each `value == number`, which is how a comparison of lists shows that it met one.
+latest_equality = object()
+
 
 class Cache:
     """Marks an object whose contents never change a result. The compiler watches only its `fn`."""

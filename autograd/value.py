@@ -124,7 +124,10 @@ class Value:
     __hash__ = object.__hash__
 
     def __eq__(self, other: Any) -> Any:
-        return rules.equal(self, float(other)) if isinstance(other, REAL) else NotImplemented
+        if not isinstance(other, REAL):
+            return NotImplemented
+        hooks.latest_equality = object()
+        return rules.equal(self, float(other))
 
     def __ne__(self, other: Any) -> Any:
         return rules.not_equal(self, float(other)) if isinstance(other, REAL) else NotImplemented
@@ -142,7 +145,7 @@ class Value:
         )
 
     def __format__(self, spec: str) -> str:
-        return format(self._data, spec) if spec else repr(self)
+        return format(self.data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"

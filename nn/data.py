@@ -1,5 +1,6 @@
 """Taking in users' data: one sample of any nesting, or a table of rows."""
 
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -7,12 +8,35 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd import Scalar, Value
+from autograd import Scalar, Value, hooks
 from autograd.arrays import Floats
+from autograd.compiler.errors import is_ours
 from autograd.ieee import REAL
+from autograd.rules import equal, not_equal
 
 Sample: TypeAlias = Scalar | Iterable[Any]
-_SCALARS = {Value, float, int}
+_COMPARABLE: Any = (Value, *REAL)
+
+
+class Datum(Value):
+    """A number from the user's data, on its way through a model. It is no parameter, and has no identity."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: Any) -> Any:
+        return equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return not_equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __hash__(self) -> int:
+        if not is_ours(sys._getframe(1).f_code.co_filename):  # as in `weights.get(label)`, which would find nothing
+            hooks.peeked(self, "looking data up in a dict or a set")
+            raise TypeError("a key must be a plain number")
+        return object.__hash__(self)
+
+
+_SCALARS = {Value, Datum, float, int}
 
 
 def flatten(sample: Any) -> tuple[Scalar, ...]:
@@ -28,11 +52,11 @@ def flatten(sample: Any) -> tuple[Scalar, ...]:
     return tuple(number for item in items for number in flatten(item))
 
 
-def as_values(sample: Any) -> Any:
+def as_values(sample: Any, leaf: type[Value] = Value) -> Any:
     """A sample as nested lists of Values."""
     if isinstance(sample, Iterable) and not isinstance(sample, str):
-        return [as_values(item) for item in sample]
-    return sample if isinstance(sample, Value) else Value(sample)
+        return [as_values(item, leaf) for item in sample]
+    return sample if isinstance(sample, Value) else leaf(sample)
 
 
 def whole_number(name: str, number: object, least: int = 1) -> int:
@@ -73,7 +97,8 @@ def _table(data: Any, name: str) -> Floats:
         for index, cell in np.ndenumerate(cells):
             if not isinstance(cell, (Value, Decimal, *REAL)):
                 raise ValueError(f"{name} has {cell!r:.40} at {_place(index)}, where a number should be")
-            table[index] = cell.data if isinstance(cell, Value) else cell
+            number = cell.data if isinstance(cell, Value) else cell
+            table[index] = np.inf if isinstance(number, int) and abs(number) > sys.float_info.max else number
     if isinstance(data, np.ma.MaskedArray):
         table = np.where(data.mask, np.nan, table)
     if not np.isfinite(table).all():

@@ -40,7 +40,7 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """The leaf Values in this module's attributes, containers and submodules, each once."""
-        return [item for _, _, item in tree.places(self) if isinstance(item, Value)]
+        return tree.parameters(self)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with its place, such as `layers.0.neurons.1.b`."""

@@ -161,6 +161,8 @@ class Adam(Optimizer):
     rule = adam
     decoupled = False
     amsgrad: bool
+    beta1: float
+    beta2: float
 
     def __init__(
         self, parameters: Iterable[Value], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
@@ -171,6 +173,15 @@ class Adam(Optimizer):
             parameters, lr=lr, beta1=beta1, beta2=beta2, eps=eps, weight_decay=weight_decay,
             decoupled=self.decoupled, amsgrad=amsgrad, maximize=maximize,
         )  # fmt: skip
+
+    @property
+    def betas(self) -> tuple[float, float]:
+        """How slowly the running mean and the running size forget."""
+        return self.beta1, self.beta2
+
+    @betas.setter
+    def betas(self, pair: tuple[float, float]) -> None:
+        self.beta1, self.beta2 = pair
 
     def memories(self) -> int:
         """Only AMSGrad needs the third."""
@@ -217,7 +228,8 @@ def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
 
 
 def _require_finite(what: str, numbers: Floats) -> None:
-    for index in np.flatnonzero(~np.isfinite(numbers)):
+    if not np.isfinite(numbers).all():
+        index = np.argmin(np.isfinite(numbers))
         raise DivergenceError(
             f"the {what} of parameter {index} is {numbers[index]}, so no step was taken. "
             "autograd.find_nonfinite(loss) shows where that began."

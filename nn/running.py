@@ -16,7 +16,7 @@ from autograd.compiler.machine import Machine
 from autograd.hooks import Cache
 from autograd.reductions import BadIndexError
 from nn import tree
-from nn.data import as_values, features
+from nn.data import Datum, as_values, features
 from nn.module import Module
 
 Model: TypeAlias = Callable[[Any], Any]
@@ -57,7 +57,7 @@ def _compiled(model: Any, loss: Loss | None, training: bool) -> autograd.Compile
             with tree.mode(model, training):
                 return model(x) if loss is None else _one_number(loss(model(x), y))
 
-        traces.latest[key] = loss, autograd.compile(on_row)
+        traces.latest[key] = loss, autograd.Compiled(on_row, Datum)
     return traces.latest[key][1]
 
 
@@ -78,7 +78,7 @@ class Runner:
 
     def parameters(self) -> list[Value]:
         """Those of the model, as far as they can be found without a trace."""
-        return [item for _, _, item in tree.places(self._model) if isinstance(item, Value)]
+        return tree.parameters(self._model)
 
     def machine(self, *columns: Floats) -> Machine | None:
         """The up-to-date machine for these rows, or None, after one warning, if there can be none."""
@@ -105,7 +105,7 @@ class Runner:
         try:
             if not self._plain_rows:
                 try:
-                    return self._compiled.fn(*(as_values(column[row].tolist()) for column in columns))
+                    return self._compiled.fn(*(as_values(column[row].tolist(), Datum) for column in columns))
                 except TypeError:  # such as int(x[0]) or math.sin(x[0])
                     self._plain_rows = True
             return self._compiled.fn(*(column[row].tolist() for column in columns))

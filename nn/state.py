@@ -1,5 +1,6 @@
 """A model's parameters as named arrays, laid out as PyTorch lays out the same model."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,8 +23,14 @@ def load_state_dict(model: object, arrays: Mapping[str, ArrayLike]) -> None:
     given = {value for name in arrays if name in grids for value in grids[name].flat}
     # A layer that is used twice has two names, and one of them is enough.
     shapes = {name: grid.shape for name, grid in grids.items() if name in arrays or not given.issuperset(grid.flat)}
+    new: dict[Value, float] = {}
     for name, numbers in checked(arrays, shapes).items():
-        write_data(grids[name].ravel().tolist(), numbers.ravel())
+        for value, number in zip(grids[name].ravel().tolist(), numbers.ravel().tolist(), strict=True):
+            if new.setdefault(value, number) != number and not math.isnan(number):
+                raise ValueError(
+                    f"the state does not fit: {name} is tied to another parameter here, but differs from it"
+                )
+    write_data(list(new), np.array(list(new.values())))
 
 
 def checked(arrays: Mapping[str, ArrayLike], shapes: dict[str, tuple[int, ...]]) -> dict[str, Floats]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
 
 from autograd import Value
+from nn.data import Datum
 
 
 def is_module(thing: object) -> bool:
@@ -16,7 +19,7 @@ def is_module(thing: object) -> bool:
 
 def is_parameter(thing: object) -> bool:
     """Parameters are the leaves."""
-    return isinstance(thing, Value) and thing.op is None
+    return isinstance(thing, Value) and thing.op is None and type(thing) is not Datum
 
 
 def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
@@ -24,12 +27,19 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
     if type(thing) is list:
         return enumerate(thing)
     if is_module(thing):
-        return getattr(thing, "__dict__", {}).items()
+        slots = [(name, getattr(thing, name, None)) for name in _slots(thing.__class__)]
+        return [*slots, *getattr(thing, "__dict__", {}).items()]
     if isinstance(thing, dict):
         return thing.items()
     if isinstance(thing, (list, tuple)) or (isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim):
         return enumerate(thing)
     return ()
+
+
+@lru_cache(maxsize=256)
+def _slots(kind: type) -> list[str]:
+    members = (item for base in kind.__mro__[::-1] for item in vars(base).items())
+    return [name for name, member in members if isinstance(member, MemberDescriptorType) and name != "_traces"]
 
 
 def places(model: object) -> list[tuple[str, Any, Any]]:
@@ -40,7 +50,7 @@ def places(model: object) -> list[tuple[str, Any, Any]]:
     def visit(prefix: str, items: Iterable[tuple[Any, Any]]) -> None:
         for key, item in items:
             if isinstance(item, Value):
-                if item._op is None and item not in seen:
+                if item._op is None and type(item) is not Datum and item not in seen:
                     seen[item] = item
                     found.append((prefix, key, item))
             elif id(item) not in seen:
@@ -53,6 +63,11 @@ def places(model: object) -> list[tuple[str, Any, Any]]:
 
     visit("", contents(model))
     return found
+
+
+def parameters(model: object) -> list[Value]:
+    """The parameters in a model's attributes."""
+    return [item for _, _, item in places(model) if isinstance(item, Value)]
 
 
 def lists_its_own(module: Any) -> bool:

@@ -57,6 +57,7 @@ SMOOTH = [
     lambda a, b, c: (a * b + c).tanh(),
     lambda a, b, c: a.sigmoid() ** b.cos(),
     lambda a, b, c: ag.dot([a, b, 2], [c, a, b]),
+    lambda a, b, c: ag.dot([a, b, c], [0.75, c, 1.0]) + ag.dot([0.3, -2, 1], [c, 1.25, a]),
     lambda a, b, c: ag.sum([a, b, c, a, 0.5]),
     lambda a, b, c: a * b + b * c + c * a + a * 3 + b,
     lambda a, b, c: ag.logsumexp([a, b, c]),

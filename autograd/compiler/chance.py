@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
@@ -13,6 +13,7 @@ import numpy as np
 from autograd.compiler.errors import is_library, refusal
 
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_MAKERS = {"default_rng", "Generator", "RandomState", "Random", "SystemRandom", "secrets"}
 
 
 class _Drawn(BaseException):
@@ -20,14 +21,18 @@ class _Drawn(BaseException):
 
 
 @contextmanager
-def refuse_chance(generators: Sequence[Any], rerun: Callable[[], object]) -> Iterator[None]:
-    """Raise a TraceError if the block draws from `generators` or from a global one."""
+def refuse_chance(generators: Sequence[Any], words: Iterable[str], rerun: Callable[[], object]) -> Iterator[None]:
+    """Raise a TraceError if the block draws from `generators`, from a global one, or from a new one with no seed.
+
+    `words` are the names in the user's code.
+    """
     before = _states(generators)
     yield
-    if _states(generators) != before:
+    has_system = any(isinstance(generator, random.SystemRandom) for generator in generators)
+    if _states(generators) != before or has_system or not _MAKERS.isdisjoint(words):
         # Another thread may be the one that drew, but it would not do so twice at the very same line.
-        first, second = _first_draw(generators, rerun), _first_draw(generators, rerun)
-        if first and second and first[0] == second[0]:
+        first = _first_draw(generators, rerun)
+        if first and (second := _first_draw(generators, rerun)) and first[0] == second[0]:
             raise refusal(
                 "a random draw would be frozen into the compiled function",
                 "Pass the random numbers as arguments, or use autograd.uniform or nn.Dropout.",
@@ -42,26 +47,36 @@ def _states(generators: Sequence[Any]) -> list[object]:
         if hasattr(generator, "get_state"):
             _, key, *position = generator.get_state()
             return key.tobytes(), position
-        return object() if isinstance(generator, random.SystemRandom) else generator.getstate()
+        return generator.getstate()
 
-    return [state(generator) for generator in (random, np.random, *generators)]
+    stateful = [generator for generator in generators if not isinstance(generator, random.SystemRandom)]
+    return [state(generator) for generator in (random, np.random, *stateful)]
+
+
+def _takes_entropy(frame: FrameType) -> bool:
+    """Whether a call is about to get random bits from the system, as NumPy also does through `random`."""
+    name = frame.f_code.co_qualname if frame.f_globals is vars(random) else ""
+    return name.startswith("SystemRandom.") or (name == "Random.seed" and frame.f_locals["a"] is None)
 
 
 def _first_draw(generators: Sequence[Any], rerun: Callable[[], object]) -> tuple[int, FrameType, int] | None:
-    """Run the user's code a line at a time until a generator moves: how many lines ran, and the last one."""
+    """Run the user's code a line at a time until it draws: how many lines ran, and the last one."""
     before = _states(generators)
     latest: tuple[int, FrameType, int] | None = None
 
     def at_line(frame: FrameType, event: str, argument: object) -> Any:
         nonlocal latest
-        if is_library(frame.f_code.co_filename):
-            return None
-        if latest and _states(generators) != before:
+        in_library = is_library(frame.f_code.co_filename)
+        if latest and (_takes_entropy(frame) if in_library else moved and _states(generators) != before):
             raise _Drawn
+        if in_library:
+            return None
         at = frame.f_back if event == "return" and frame.f_back else frame
         latest = (latest[0] + 1 if latest else 0, at, at.f_lineno)
         return at_line
 
+    rerun()  # reading the states at every line is slow, so see first whether there is any need
+    moved, before = _states(generators) != before, _states(generators)
     debugger = sys.gettrace()
     sys.settrace(at_line)
     try:

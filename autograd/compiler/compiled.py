@@ -36,16 +36,16 @@ def compile(fn: Callable[..., Any]) -> "Compiled":
 class Compiled(hooks.Cache):
     """A function that is traced once for each shape of its arguments, and then replayed as machine code."""
 
-    def __init__(self, fn: Callable[..., Any]) -> None:
+    def __init__(self, fn: Callable[..., Any], leaf: type[Value] = Value) -> None:
         update_wrapper(self, fn, updated=())
-        self.fn = fn
+        self.fn, self._leaf = fn, leaf
         self._machines: dict[tuple[_Form, ...], Machine] = {}
         self._latest: Machine | None = None
         self._watch: Watch | None = None
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self.fn,)
+        return Compiled, (self.fn, self._leaf)
 
     @property
     def tape(self) -> Tape:
@@ -55,9 +55,9 @@ class Compiled(hooks.Cache):
         return self._latest.tape
 
     def __call__(self, *args: Any) -> Any:
-        """`fn(*args)`, as a float or an array."""
-        if hooks.tracer():  # inside another compiled function, this one is just more code to trace
-            return self.fn(*map(_as_values, args))
+        """`fn(*args)`, as a float or an array. Given Values, it runs `fn` itself, so as not to cut their graph."""
+        if hooks.tracer() or any(map(_has_values, args)):
+            return np.array(self.fn(*map(_as_values, args)), dtype=object)[()]
         columns = [_numbers(arg)[None] for arg in args]
         result = self.machine(columns, args).evaluate(*columns or [np.empty((1, 0))])[0]
         return result if result.ndim else float(result)
@@ -104,7 +104,7 @@ class Compiled(hooks.Cache):
             )
 
         row = [x for c in columns for x in (c[0] if len(c) else np.zeros(c.shape[1:])).ravel().tolist()]
-        return Machine(lay_out(trace(on_inputs, row)))
+        return Machine(lay_out(trace(on_inputs, row, self._leaf)))
 
 
 def _split(flat: NDArray[Any], shapes: list[tuple[int, ...]]) -> list[NDArray[Any]]:
@@ -125,13 +125,18 @@ def _numbers(given: Any) -> NDArray[Any]:
 
 
 def _rows(data: Sequence[ArrayLike]) -> list[Floats]:
-    hooks.forbid("calling map or backward")
     columns = [_numbers(array) for array in data]
     if not columns or not all(column.ndim for column in columns):
         raise ValueError("expected an array of rows for each argument of the function")
     if len({len(column) for column in columns}) > 1:
         raise ValueError(f"the arrays must have equally many rows, but have {[len(column) for column in columns]}")
     return columns
+
+
+def _has_values(arg: Any) -> bool:
+    if isinstance(arg, (list, tuple)) or (isinstance(arg, np.ndarray) and arg.dtype == object and arg.ndim):
+        return not {float, int}.issuperset(map(type, arg)) and any(map(_has_values, arg))
+    return isinstance(arg, Value)
 
 
 def _as_values(arg: Any) -> Any:

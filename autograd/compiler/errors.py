@@ -1,6 +1,7 @@
 """The compiler's refusal, and how it finds the line to blame."""
 
 import linecache
+import os
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -10,8 +11,9 @@ from traceback import walk_stack
 from types import FrameType
 
 _ROOT = Path(__file__).parents[2]
+_OURS = tuple(f"{_ROOT / package}{os.sep}" for package in ("autograd", "nn", "viz"))
 _LIBRARIES = (
-    *(str(_ROOT / package / "_")[:-1] for package in ("autograd", "nn", "viz")),
+    *_OURS,
     *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
     "<frozen ",
 )
@@ -25,6 +27,11 @@ class TraceError(TypeError):
 def is_library(filename: str) -> bool:
     """Whether a file belongs to glassgrad, to Python or to an installed package, and not to the user."""
     return filename.startswith(_LIBRARIES)
+
+
+def is_ours(filename: str) -> bool:
+    """Whether a file belongs to glassgrad."""
+    return filename.startswith(_OURS)
 
 
 def user_line(frames: Iterable[tuple[FrameType, int]]) -> str:

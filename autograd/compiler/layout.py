@@ -122,12 +122,13 @@ class _Layout:
         matrices = _array(chain.from_iterable(p.weights + p.biases for p in self.products))
         in_use = self.computed[self.owner]
         outputs = _array(self.graph.outputs)
-        uniform = np.concatenate([matrices, _array(self.graph.live), self.operands[:-3][in_use], outputs])
+        inputs = _array(chain.from_iterable(p.inputs for p in self.products))
+        uniform = np.concatenate([matrices, _array(self.graph.live), self.operands[:-3][in_use], outputs, inputs])
         self._place(U, _distinct(uniform[self.leaf[uniform] & (self.bank[uniform] == U)]))
         self._place(V, np.flatnonzero(self.leaf & (self.bank == V)))
 
         in_lanes = self.operands[:-3][in_use & (self.bank[self.owner] == V) & (self.from_table == 0)]
-        needed = np.concatenate([in_lanes, outputs, _array(chain.from_iterable(p.inputs for p in self.products))])
+        needed = np.concatenate([in_lanes, outputs, inputs])
         self.spread = np.unique(needed[self.bank[needed] == U])
 
     def _place_computed(self, bank: int) -> None:
@@ -214,6 +215,7 @@ class _Layout:
 
     def _ordered(self, bank: int) -> Code:
         rows = np.concatenate(self.code[bank])
+        assert rows[:, :COLUMNS].min(initial=0) >= 0, "an operand has no slot"  # the kernel would not notice
         is_copy = rows[:, KIND] == self.kinds.index(COPY)
         return rows[np.lexsort((is_copy, rows[:, COLUMNS])), :COLUMNS].astype(np.int32)
 

@@ -104,8 +104,8 @@ class Machine:
     def _differentiate(self, by: int, memory: Floats, rows: Floats, first_row: int, gradient: Floats) -> float:
         """The mean output, with its gradient left in that part of `memory`."""
         noise = self.draw_noise(len(rows))
-        for memory[CAREFUL] in False, True:
-            gradient[:] = 0
+        for careful in False, True:
+            memory[CAREFUL], gradient[:] = careful, 0
             mean = self._run(by, memory, rows, noise, first_row, noise[:0])
             if not math.isnan(np.vdot(gradient, gradient)):
                 break

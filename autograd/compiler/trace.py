@@ -62,7 +62,7 @@ class Graph:
 class Tracer:
     """Listens to one run of a function, through `hooks`."""
 
-    def __init__(self, stop_at: int | None = None) -> None:
+    def __init__(self, stop_at: int | None) -> None:
         self.graph = Graph()
         self._numbers: dict[Value | None, int] = {}
         self._stop_at = stop_at
@@ -71,9 +71,9 @@ class Tracer:
         self._in_partial = False
         self._refused: TraceError | None = None
 
-    def run(self, fn: Callable[..., Any], row: Sequence[float]) -> Graph:
-        """Trace `fn(inputs)`, where the inputs hold the numbers of `row`."""
-        graph, inputs = self.graph, [Value(x) for x in row]
+    def run(self, fn: Callable[..., Any], inputs: list[Value]) -> Graph:
+        """Trace `fn(inputs)`."""
+        graph = self.graph
         self._numbers.update({x: graph.add(INPUT) for x in inputs})
         graph.width = len(inputs)
         hooks.tracers[get_ident()] = self
@@ -186,14 +186,22 @@ _UNREPEATABLE = (
 )
 
 
-def trace(fn: Callable[[list[Value]], Any], row: Sequence[float]) -> Graph:
-    """The graph of `fn(inputs)` for inputs as many as `row`, or a TraceError."""
-    generators = Watch(fn).generators
-    with refuse_chance(generators, lambda: Tracer().run(fn, row)):
-        first, second = Tracer().run(fn, row), Tracer().run(fn, row)
-    if first != second:
-        Tracer(stop_at=_first_difference(first, second)).run(fn, row)  # stops at the line to blame
-        raise refusal(*_UNREPEATABLE)
+def trace(fn: Callable[[list[Value]], Any], row: Sequence[float], leaf: type[Value]) -> Graph:
+    """The graph of `fn(inputs)`, where the inputs are each `leaf(number)` for the numbers of `row`; or a TraceError."""
+
+    def run(stop_at: int | None = None) -> Graph:
+        return Tracer(stop_at).run(fn, [leaf(x) for x in row])
+
+    reach = Watch(fn)
+    try:
+        with refuse_chance(reach.generators, reach.words, run):
+            first, second = run(), run()
+        if first != second:
+            run(stop_at=_first_difference(first, second))  # stops at the line to blame
+            raise refusal(*_UNREPEATABLE)
+    except Exception:
+        reach.restore_modules()  # so that running it eagerly instead starts from where it was
+        raise
     return first
 
 

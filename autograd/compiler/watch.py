@@ -4,144 +4,186 @@ A trace has the function's surroundings baked in: the global `k` that it multipl
 which Values a model held. A Watch finds everything that the function can reach, and remembers what was there.
 """
 
+import array
+import copy
 import gc
 import sys
 from collections import deque
-from functools import partial
+from collections.abc import Iterable
+from contextlib import suppress
 from operator import is_
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from autograd import hooks
 from autograd.compiler.chance import GENERATORS
-from autograd.compiler.errors import is_library
-from autograd.functions import names_in
+from autograd.compiler.errors import is_library, is_ours
+from autograd.functions import globals_in, words_in
 from autograd.ieee import REAL
 from autograd.op import Op
 from autograd.value import Value
 
-_PLAIN = (Value, str, bytes, type(None), *REAL)  # nothing inside these matters
+_PLAIN = (str, bytes, type(None), CodeType, FrameType, *REAL)  # nothing inside these matters
+_CONTAINERS = (list, dict, set, deque, bytearray, array.array)
 
 
 class Watch:
-    """What `roots` could reach at one moment."""
+    """What `root` could reach at one moment."""
 
-    def __init__(self, *roots: object) -> None:
+    def __init__(self, root: object) -> None:
         self.generators: list[Any] = []
-        self._holders: list[Any] = []  # containers, whose contents are compared by identity
+        self.words: dict[str, None] = {}  # every name in the user's code that was found
+        self._holders: list[Any] = []  # must go on holding the very same objects,
+        self._containers: list[Any] = []  # and these under the same keys
+        self._weights: list[list[Value]] = []
         self._names: list[tuple[dict[str, Any], str]] = []  # single entries of namespaces
-        self._weights: list[list[Value]] = []  # lists of Values: long, so left to Python's own fast ==
         self._arrays: list[Any] = []
-        self._modules: list[ModuleType] = []
-        self._words: dict[str, None] = {}  # every name in the code found
-        self._explore(list(roots))
-        self._contents = self._read_contents()
-        self._weight_copies = [list(weights) for weights in self._weights]
+        self._namespaces: list[dict[str, Any]] = []
+        self._module_attributes: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._explore(root)
+        self._copies = [copy.copy(container) for container in self._containers]
+        self._contents, self._bytes = self._read_contents(), self._read_bytes()
         self._all_weights = gc.get_referents(*self._weights)
-        self._bytes, self._version = self._read_bytes(), hooks.data_version
 
     def changed(self) -> bool:
         """Whether anything within reach has been rebound or edited since."""
-        version = hooks.data_version
-        if version is self._version:
-            # Much the quickest test. It misses a Value replaced by its own number, which is all one until it moves.
-            same_weights = self._weights == self._weight_copies
-        else:
-            same_weights = _identical(gc.get_referents(*self._weights), self._all_weights)
-        if same_weights and _identical(self._read_contents(), self._contents) and self._read_bytes() == self._bytes:
-            self._version = version
-            return False
-        return True
+        if not _identical(self._read_contents(), self._contents) or self._read_bytes() != self._bytes:
+            return True
+        # The weights are many, and == is much the quickest test of them. Only a number in a Value's place can fool it.
+        before = hooks.latest_equality
+        try:
+            if self._containers != self._copies:
+                return True
+        except ValueError:  # an array has met something other than itself
+            return True
+        return hooks.latest_equality is not before and not _identical(
+            gc.get_referents(*self._weights), self._all_weights
+        )
+
+    def restore_modules(self) -> None:
+        """Put back the attributes of the user's modules."""
+        for attributes, old in self._module_attributes:
+            for name in attributes.keys() - old.keys():
+                del attributes[name]
+            attributes.update(old)
 
     def _read_contents(self) -> list[object]:
         return gc.get_referents(*self._holders) + [namespace.get(name) for namespace, name in self._names]
 
     def _read_bytes(self) -> list[object]:
-        return [(array.shape, array.tobytes()) for array in map(np.asarray, self._arrays)]
+        return [(x.shape, np.asarray(x).tobytes(), list(getattr(x, "columns", ()))) for x in self._arrays]
 
-    def _explore(self, queue: list[Any]) -> None:
-        seen: dict[int, object] = {}
+    def _explore(self, root: object) -> None:
+        queue, seen = [root], {}
         looked_up: set[tuple[int, str]] = set()
         while queue:
             thing = queue.pop()
-            if not isinstance(thing, _PLAIN) and id(thing) not in seen:
+            if type(thing) is not Value and not isinstance(thing, _PLAIN) and id(thing) not in seen:
                 seen[id(thing)] = thing
                 queue += self._visit(thing)
             if not queue:  # last, once all the code is known: `config.rate` and the like
-                for module in self._modules:
-                    fresh = [word for word in self._words if (id(module), word) not in looked_up]
-                    looked_up.update((id(module), word) for word in fresh)
-                    queue += self._look_up(vars(module), fresh)
+                queue += [module for word in self.words if id(module := sys.modules.get(word)) not in seen and module]
+                for namespace in self._namespaces:
+                    fresh = [word for word in self.words if (id(namespace), word) not in looked_up]
+                    looked_up.update((id(namespace), word) for word in fresh)
+                    queue += self._look_up(namespace, fresh)
 
     def _visit(self, thing: Any) -> list[Any]:
         """Start watching `thing`, and return what it leads to."""
-        if isinstance(thing, FunctionType):
-            return self._visit_function(thing)
-        if isinstance(thing, ModuleType):
-            if not is_library(getattr(thing, "__file__", None) or "<frozen >") or thing.__spec__ is None:
-                self._modules.append(thing)
-            return []
-        if isinstance(thing, type):
-            if _is_foreign(thing) or thing.__module__.startswith("nn."):
+        match thing:
+            case FunctionType():
+                return self._visit_function(thing)
+            case BuiltinFunctionType():
+                return [thing.__self__]
+            case ModuleType():
+                self._namespaces += [] if _is_installed(thing) else [vars(thing)]
                 return []
-            return [*self._look_up(vars(thing), list(vars(thing))), *thing.__bases__]
-        if isinstance(thing, GENERATORS):
-            self.generators.append(thing)
-            return []
-        if isinstance(thing, hooks.Cache):
-            return [thing.fn]
-        if isinstance(thing, Op):
-            return [thing.value, *thing.partials]
-        if type(thing) is list and thing and set(map(type, thing)) == {Value}:
-            self._weights.append(thing)
-            return []
-        if hasattr(type(thing), "__array__"):
-            self._arrays.append(thing)
-            return list(np.asarray(thing).flat) if np.asarray(thing).dtype == object else []
-        if hasattr(thing, "__dict__"):
-            vars(thing)  # makes Python keep the attributes in a dict, where they stay put
-        if isinstance(thing, (tuple, MethodType, partial, property, staticmethod, classmethod)):
-            return gc.get_referents(thing)
-        inside = gc.get_referents(thing)
-        if type(thing).__module__ != "nn.layers":  # there are many, and they keep everything in their __dict__
+            case type():
+                return [vars(thing), *thing.__bases__] if _is_open(thing) and not _is_our_class(thing) else []
+            case hooks.Cache():
+                return [thing.fn]
+            case Op():
+                return [thing.value, *thing.partials]
+            case _ if isinstance(thing, GENERATORS):
+                self.generators.append(thing)
+                return []
+            case _ if hasattr(type(thing), "__array__") and not _is_open(type(thing)):
+                return self._visit_array(thing)
+        return self._visit_holder(thing)
+
+    def _visit_holder(self, thing: Any) -> list[Any]:
+        if isinstance(thing, _CONTAINERS):
+            self._containers.append(thing)
+            if type(thing) is list and set(map(type, thing)) == {Value}:
+                self._weights.append(thing)
+                return []
+        attributes = getattr(thing, "__dict__", None)  # also makes Python keep them in a dict, where they stay put
+        if not isinstance(thing, tuple) and not _is_our_class(type(thing)):
             self._holders.append(thing)
-        if isinstance(thing, (list, dict, set, deque)) or not _is_foreign(type(thing)):
-            return inside
-        # Another library's object may lead anywhere, so take its attributes and go no further into that library.
-        attributes = getattr(thing, "__dict__", {})
+            if attributes is not None and any(map(_is_our_class, type(thing).__mro__)):
+                self._module_attributes.append((attributes, dict(attributes)))
+        if type(attributes) is not dict or isinstance(thing, _CONTAINERS) or _is_open(type(thing)):
+            return gc.get_referents(thing)
+        # Another library's object may lead anywhere, so go no further into that library.
         self._holders.append(attributes)
-        return [x for x in attributes.values() if _is_simple(x)]
+        inside = [*attributes.values(), *gc.get_referents(thing)]
+        return [x for x in inside if x is not attributes and (type(x) is type(thing) or _is_simple(x))]
+
+    def _visit_array(self, thing: Any) -> list[Any]:
+        with suppress(Exception):  # then the function cannot read it as an array either
+            numbers, _ = np.asarray(thing), thing.shape
+            self._arrays.append(thing)
+            return list(numbers.flat) if numbers.dtype == object else []
+        return []
 
     def _visit_function(self, function: FunctionType) -> list[Any]:
-        cells = function.__closure__ or ()
+        code, cells = function.__code__, function.__closure__ or ()
         self._holders += cells
         found = [*gc.get_referents(*cells), function.__defaults__, function.__kwdefaults__]
-        if not is_library(function.__code__.co_filename):
-            names = names_in(function.__code__)
-            self._words.update(dict.fromkeys(names))
-            found += [*self._look_up(function.__globals__, names), vars(function)]
-        return found
+        if is_ours(code.co_filename):
+            return found
+        found.append(vars(function))
+        self._holders.append(function)
+        named = self._look_up(function.__globals__, globals_in(code))
+        if is_library(code.co_filename):  # stay within its own module
+            home = function.__globals__
+            return found + [x for x in named if _is_simple(x) and getattr(x, "__globals__", home) is home]
+        self.words.update(dict.fromkeys(words_in(code)))
+        if "globals" in code.co_names:
+            self._namespaces.append(function.__globals__)
+        return found + named
 
-    def _look_up(self, namespace: Any, names: list[str]) -> list[Any]:
-        present = [name for name in names if name in namespace]
-        self._names += [(namespace, name) for name in present]
-        return [namespace[name] for name in present]
+    def _look_up(self, namespace: dict[str, Any], names: Iterable[str]) -> list[Any]:
+        """Names that are absent are watched too, since they may appear."""
+        entries = [(namespace, name) for name in names]
+        self._names += entries
+        return [namespace.get(name) for _, name in entries]
 
 
-def _is_foreign(kind: type) -> bool:
-    """Whether a class comes from some library other than `nn`."""
-    module = sys.modules.get(kind.__module__)
-    if kind.__module__.startswith("nn.") or kind.__module__ == "__main__" or module is None:
-        return False
-    return is_library(getattr(module, "__file__", None) or "<frozen >")
+def _file(module: ModuleType | None) -> str:
+    if module is None or module.__spec__ is None or module.__name__ == "__main__":
+        return ""
+    return getattr(module, "__file__", None) or "<frozen >"
+
+
+def _is_installed(module: ModuleType | None) -> bool:
+    return is_library(_file(module))
+
+
+def _is_our_class(kind: type) -> bool:
+    return is_ours(_file(sys.modules.get(kind.__module__)))
+
+
+def _is_open(kind: type) -> bool:
+    """Whether to look all through a class and its instances: so for the user's, and for those built on ours."""
+    return any(_is_our_class(base) or not _is_installed(sys.modules.get(base.__module__)) for base in kind.__mro__)
 
 
 def _is_simple(thing: object) -> bool:
-    return isinstance(
-        thing, (list, tuple, dict, np.ndarray, SimpleNamespace, FunctionType, *GENERATORS)
-    ) or not _is_foreign(type(thing))
+    kinds = (*_CONTAINERS, tuple, np.ndarray, SimpleNamespace, FunctionType, *GENERATORS)
+    return isinstance(thing, kinds) or _is_open(type(thing))
 
 
 def _identical(now: list[object], then: list[object]) -> bool:

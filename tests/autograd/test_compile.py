@@ -3,12 +3,15 @@ import math
 import os
 import random
 import shutil
+import sys
 import tracemalloc
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import python
 
@@ -72,7 +75,7 @@ def test_special_constants_stay_apart():
 
 
 WEIGHT, GENERATOR, TICKS = Value(1), np.random.default_rng(0), itertools.count()
-OUTSIDE = WEIGHT * 2
+OUTSIDE, DRAW = WEIGHT * 2, random.Random(0).random
 
 
 def swallowing(x):
@@ -99,6 +102,10 @@ def swallowing(x):
         lambda x: x * (GENERATOR.random() < 2),
         lambda x: x * (np.random.rand() < 2),
         lambda x: x * np.random.default_rng().random(),
+        lambda x: x * (np.random.default_rng().random() < 2),
+        lambda x: x * (random.Random().random() < 2),
+        lambda x: x * (DRAW() < 2),
+        lambda x: x * float(f"{x:.1f}"),
         lambda x: x * next(TICKS),
         lambda x: setattr(WEIGHT, "data", 2),
         lambda x: x.backward(),
@@ -181,12 +188,67 @@ def test_whatever_the_function_reaches_stays_current(monkeypatch):
         assert f(1) == 2 * 2**count
 
 
+def test_less_direct_changes(monkeypatch):
+    class Base:
+        k = 1.0
+
+    class Derived(Base):
+        pass
+
+    def imports(x):
+        from some_settings import k
+
+        return x * k
+
+    def by_default(x, k=1.0):
+        return x * k
+
+    module, installed = ModuleType("some_settings"), {"k": 1.0}
+    module.k = 1.0
+    monkeypatch.setitem(sys.modules, "some_settings", module)
+    exec(compile("def f(x): return x * k", np.__file__, "exec"), installed)
+    left, right, table, other = [1.0], [1.0], {"a": 2.0}, {"k": 1.0}
+    get, nested, frame = other.get, Namespace(inner=Namespace(k=1.0)), pd.DataFrame({"a": [1.0], "b": [2.0]})
+    for fn, edit in [
+        (imports, lambda: setattr(module, "k", 2.0)),
+        (installed["f"], lambda: installed.update(k=2.0)),
+        (by_default, lambda: setattr(by_default, "__defaults__", (2.0,))),
+        (lambda x: x * Derived.k, lambda: setattr(Derived, "k", 2.0)),
+        (lambda x: x * sum(left) + 0 * len(right), lambda: left.append(right.pop())),
+        (lambda x: x * table.get("b", 1.0), lambda: table.update(b=table.pop("a"))),
+        (lambda x: x * get("k"), lambda: other.update(k=2.0)),
+        (lambda x: x * nested.inner.k, lambda: setattr(nested.inner, "k", 2.0)),
+        (lambda x: x * frame["a"][0], lambda: setattr(frame, "columns", ["b", "a"])),
+    ]:
+        f = ag.compile(fn)
+        assert f(1) == 1
+        edit()
+        assert f(1) == 2
+
+
+def test_no_needless_trace(monkeypatch):
+    settings = SimpleNamespace(K=3.0)
+    f = ag.compile(lambda x: x * settings.K * np.random.default_rng(0).integers(1, 2))
+    f(1)
+    tape = f.tape
+    monkeypatch.setitem(globals(), "K", 9.0)
+    assert (f(1), f.tape) == (3, tape)
+
+
+def test_called_on_values_it_keeps_their_graph():
+    x, pair = Value(3), ag.compile(lambda x: [x, x * x])
+    (pair(x) + pair(x))[1].backward()
+    assert x.grad == 12
+    assert ag.compile(lambda x: (pair(x) + pair(x))[1]).value_and_grad(3) == (18, (12,))
+
+
 def test_a_weight_replaced_by_its_own_number():
     old = Value(2)
     weights = [old, Value(1)]
     f = ag.compile(lambda x: x * weights[0])
     assert f(1) == 2
     weights[0] = 2.0
+    assert (f.backward([1]), old.grad) == (2, 0)
     old.data = 7
     assert f(1) == 2
 
@@ -233,6 +295,12 @@ def test_matrix_products_of_every_shape(rows, n_out, n_in):
     assert gain.grad == pytest.approx(20 * (out**2).sum() / rows)
     np.testing.assert_allclose([[w.grad for w in row] for row in weights], 0.2 * out.T @ X / rows, atol=1e-12)
     assert f"{n_out}×{n_in} @" in str(f.tape)
+
+
+def test_constants_among_a_neurons_inputs():
+    w = [Value(2), Value(3), Value(4)]
+    f = ag.compile(lambda x: ag.dot(w, [1.0, x, 5.0]))
+    assert (f.backward([7]), [weight.grad for weight in w]) == (43, [1, 7, 5])
 
 
 def test_a_layer_written_with_loops_becomes_a_product():

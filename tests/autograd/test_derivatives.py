@@ -66,6 +66,9 @@ def test_find_nonfinite():
 
 
 CUSTOM = [
+    (math.floor, [lambda x, out: 1], [1e30], [1e30, 1]),
+    (lambda x: 2 ** int(x) + round(x), [lambda x, out: 0], [-1.2], [-0.5, 0]),
+    (lambda x: (4.0, 5.0)[int(x)], [lambda x, out: 0], [1.5], [5, 0]),
     (lambda x: x**3, [lambda x, out: 3 * x**2], [2], [8, 12]),
     (math.log, [lambda x, out: 1 / x], [0], [-math.inf, math.inf]),
     (lambda x: math.sinh(x), [lambda x, out: x.cosh()], [-1000], [-math.inf, math.inf]),

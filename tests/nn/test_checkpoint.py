@@ -79,6 +79,15 @@ def test_a_bad_file_changes_nothing(tmp_path, spoil, message):
     assert weights(model) == before
 
 
+def test_a_tied_layer_takes_one_name_or_two_that_agree():
+    layer = nn.Layer(1, 1, bias=False)
+    model = nn.Sequential(layer, layer)
+    model.load_state_dict({"1.weight": [[3]]})
+    with pytest.raises(ValueError, match="tied"):
+        model.load_state_dict({"0.weight": [[1]], "1.weight": [[2]]})
+    assert weights(model) == [3]
+
+
 def test_another_kind_of_optimizers_state_is_refused():
     with pytest.raises(ValueError, match="does not fit"):
         nn.Adam([Value(1)]).load_state_dict(nn.SGD([Value(1)]).state_dict())

@@ -97,6 +97,30 @@ def test_a_model_that_cannot_be_traced_runs_eagerly_with_one_warning(choose):
     assert not any(p.grad for p in eager.parameters())
 
 
+def test_data_acts_as_numbers_do():
+    w, table = Value(1), {1: 100.0}
+    assert nn.predict(lambda x: w * (x[0] == x[1]), [[1, 1], [1, 2]]).tolist() == [1, 0]
+    for model in lambda x: w * table.get(x[0], 0), lambda x: w * table[x[0]], lambda x: w * 100 * (x[0] in {1, 2}):
+        with pytest.warns(nn.EagerWarning, match="dict or a set"):
+            assert nn.predict(model, [1]).tolist() == [100]
+
+
+def test_tracing_leaves_no_mark_on_a_model_with_state():
+    class Counter(nn.Module):
+        def __init__(self):
+            self.total = 0
+
+        def forward(self, x):
+            self.latest = x
+            self.total = self.total + x[0]
+            return self.total
+
+    model = Counter()
+    with pytest.warns(nn.EagerWarning, match="keeps state"):
+        assert nn.predict(model, [1, 1, 1]).tolist() == [1, 2, 3]
+    assert model.parameters() == [] and model.state_dict() == {}
+
+
 def test_only_the_optimizers_parameters_move():
     model = small()
     before, chosen = weights(model), model.parameters()[::3]
@@ -178,6 +202,7 @@ def test_data_in_any_ordinary_form():
         ([[1, 2], [3]], [0, 1], {}, "ragged: row 1"),
         ([[1, 2], [3, math.nan]], [0, 1], {}, "X has NaN at row 1, column 1"),
         ([[1, 2], ["3", 4]], [0, 1], {}, "'3' at row 1, column 0"),
+        ([[1, 10**400]], [0], {}, "inf at row 0, column 1"),
         ([[1, None]], [0], {}, "None at row 0, column 1"),
         (np.ma.masked_equal([[1, 2]], 2), [0], {}, "row 0, column 1"),
         ([[1, 2]], [math.inf], {}, "y has inf at row 0"),

@@ -13,6 +13,8 @@ from autograd import Value
 
 
 class Cluttered(nn.Module):
+    __slots__ = ("scalar",)
+
     def __init__(self):
         self.scalar, self.nested, self.table = Value(1), [(Value(2), 3.0)], {"k": Value(4)}
         self.array, self.inner = np.array([[Value(5)]]), nn.Neuron(1)

@@ -1,6 +1,7 @@
 """Turning templates and rules into machine code, and keeping that code on disk."""
 
 import hashlib
+import math
 import sys
 import threading
 import uuid
@@ -12,6 +13,7 @@ from typing import Any
 
 import llvmlite.binding
 import numba
+import numpy as np
 from numba import types
 from numba.core import event
 from numba.extending import get_cython_function_address
@@ -44,6 +46,9 @@ _TEMPLATES = {
 
 # Numba's cache sees edits to a template's own file alone, so each name carries a digest of all of these.
 _SOURCES = [rules.__file__, tape.__file__, products.__file__, *map(str, sorted(Path(__file__).parent.glob("*.py")))]
+
+# Numba's integers overflow where Python's do not, so in custom ops these give whole floats where they can.
+_ROUNDERS = {math.floor: np.floor, math.ceil: np.ceil, math.trunc: np.trunc, int: np.trunc, round: np.round}
 
 _lock = threading.RLock()
 _built: dict[str, Any] = {}
@@ -107,17 +112,25 @@ def _build(template: Any, name: str, signature: Any, from_python: bool = False, 
 def _build_custom(op: Op, inputs: tuple[int, ...]) -> Any:
     """Never from the disk, and afresh whenever something that the value function names has changed."""
 
-    def helper(thing: Any) -> Any:
-        if isinstance(getattr(thing, "op", None), Op):
-            return helper(thing.op.value)
-        mine = isinstance(thing, FunctionType) and not thing.__module__.startswith("numpy")
-        return numba.njit(error_model="numpy", boundscheck=True)(rebind(thing, helper)) if mine else thing
+    def build(rounders: dict[Any, Any]) -> Any:
+        def helper(thing: Any) -> Any:
+            if isinstance(getattr(thing, "op", None), Op):
+                return helper(thing.op.value)
+            if not isinstance(thing, FunctionType) or thing.__module__.startswith("numpy"):
+                return next((twin for original, twin in rounders.items() if thing is original), thing)
+            builtins = {f.__name__: helper(f) for f in (int, round) if f.__name__ not in thing.__globals__}
+            return numba.njit(error_model="numpy", boundscheck=True)(rebind(thing, helper, **builtins))
+
+        function = rebind(instructions.custom_forward, VALUE=helper(op.value), INPUTS=inputs)
+        return numba.cfunc(_INSTRUCTION, error_model="numpy")(function)
 
     with _lock:
         if op not in _custom or _custom[op][0].changed():
             try:
-                function = rebind(instructions.custom_forward, VALUE=helper(op.value), INPUTS=inputs)
-                _custom[op] = Watch(op), numba.cfunc(_INSTRUCTION, error_model="numpy")(function)
+                try:
+                    _custom[op] = Watch(op), build(_ROUNDERS)
+                except numba.TypingError:  # it needs a true integer, as for an index
+                    _custom[op] = Watch(op), build({})
             except Exception as error:
                 code = getattr(op.value, "__code__", None)
                 where = f'\n  File "{code.co_filename}", line {code.co_firstlineno}' if code else ""
