@@ -67,7 +67,7 @@ def _zeroed_in_order(node: Any) -> list[Any]:
                         stack += [x for x in reversed(inputs) if x is not None and x._op and x._grad is not zero]
                 node = stack.pop()
                 continue
-        elif a is not None and a._op is not None and a._grad is not zero:
+        elif a is not None and a._grad is not zero and a._op is not None:
             stack.append(node)
             node = a
             continue

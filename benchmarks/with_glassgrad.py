@@ -26,7 +26,7 @@ def fit(name: str) -> Entry:
         nn.fit, task.model, task.X, task.y, loss=nn.cross_entropy if task.classifies else nn.mse,
         optimizer=nn.Adam(task.model.parameters()), batch_size=task.batch, shuffle=False,
     )  # fmt: skip
-    return Entry(run(epochs=2).loss, partial(run, epochs=20), 20 * work.BATCHES)
+    return Entry(run(epochs=2).loss, partial(run, epochs=100), 100 * work.BATCHES)
 
 
 def own_loop(name: str) -> Entry:

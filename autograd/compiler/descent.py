@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Floats, Integers, read_data, write_data
-from autograd.compiler.machine import BY_LIVE, CALL_CELLS, CALL_NANOSECONDS, Machine
+from autograd.compiler.machine import BY_LIVE, CALL_CELLS, CALL_NANOSECONDS, Machine, aligned_zeros
 from autograd.compiler.tape import CAREFUL, FIRST_LEAF
 from autograd.value import Value
 
@@ -25,21 +24,21 @@ class Descent:
         from autograd.compiler.native import jit
 
         tape = machine.tape
-        if unused := [
-            *filterfalse(machine.slot_of.__contains__, weights)
-        ]:  # their gradient is zero, but they may still decay
+        is_whole = tape.live == weights  # as is usual, and much quicker to see than to look each one up
+        # A weight that is not on the tape has no gradient, but it may still decay.
+        if not is_whole and (unused := [weight for weight in weights if weight not in machine.slot_of]):
             slots = np.append(tape.live_slots, tape.u_size + np.arange(len(unused)))
             machine = Machine(
                 replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused))
             )
         self.machine, self._weights = machine, weights
         self._descend, self._update = jit.descend(), jit.update(rule, 1 + settings, memories)
-        self._slots = np.fromiter(map(machine.slot_of.__getitem__, weights), np.int64, len(weights))
+        self._slots = tape.live_slots if is_whole else np.array([machine.slot_of[weight] for weight in weights])
         ordered = np.sort(self._slots)
         starts = np.flatnonzero(np.diff(ordered, prepend=-2) != 1)
         self._spans = np.column_stack([ordered[starts], np.diff(starts, append=len(ordered))])
         self._memory = machine.new_memory()
-        self._state = np.zeros((memories, machine.u_size))
+        self._state = aligned_zeros(memories * machine.u_size).reshape(memories, machine.u_size)
 
     def steps_per_call(self, batch_size: int) -> int:
         """How many batches to give `run` at once."""

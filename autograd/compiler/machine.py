@@ -137,8 +137,7 @@ class Machine:
         """Both banks and then their gradients, with the constants in place."""
         # The odd number of cache lines keeps a number and its gradient out of each other's cache set.
         half = (self.u_size + self.tape.v_size * self._lanes) // 512 * 512 + 512 + 264
-        block = np.zeros(2 * half + 8)
-        memory = block[-block.ctypes.data % 64 // 8 :][: 2 * half]
+        memory = aligned_zeros(2 * half)
         memory[self.tape.constant_slots] = self.tape.constants
         return memory
 
@@ -185,6 +184,12 @@ def _reversed(code: Code, by: int) -> Code:
     wanted: Code = code[(code[:, WANTS] >> by & 7) != 0][::-1]
     wanted[:, WANTS] >>= by
     return wanted
+
+
+def aligned_zeros(count: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    block = np.zeros(count + 8)
+    return block[-block.ctypes.data % 64 // 8 :][:count]
 
 
 def side_by_side(columns: list[Floats]) -> Floats:
