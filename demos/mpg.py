@@ -46,9 +46,9 @@ def main() -> None:
     save(viz.plot_history(history, *panels()), "mpg_loss.png")
     save(viz.draw(model), "mpg_network.svg")
 
-    # The same learning on a scale that can be read: one weight, one car.
-    weight, w, b = Value(X[0, 3]), Value(-6.0), Value(23.0)
-    prediction = w * weight + b
+    # The same learning on a scale that can be read: one feature, one car.
+    mass, w, b = Value(X[0, 3]), Value(-6.0), Value(23.0)
+    prediction = w * mass + b
     loss = (prediction - y[0]) ** 2
     loss.backward()
     save(viz.draw(loss), "mpg_backprop.svg")

@@ -16,7 +16,7 @@ from viz.names import indexed
 from viz.run import Run
 from viz.style import markup
 
-_MAX_CIRCLES, _TALLEST, _MAX_LAYERS = 48, 8, 10
+_MAX_CIRCLES, _TALLEST, _MAX_LAYERS, _NUMBERED_EDGES = 48, 10, 10, 8
 
 
 def layers_of(model: Any) -> list[list[Neuron]]:
@@ -105,12 +105,10 @@ def network(model: object, layers: list[list[Neuron]], run: Run | None, directio
     for source, target, weight in weights:
         look = style.signed_edge(weight, largest)
         look["color"] += "B0" if len(weights) > 20 else ""
-        numbered = (
-            {"taillabel": text.number(weight, 3), "labeldistance": "3.2", "labelangle": "14"}
-            if len(weights) <= 8
-            else {}
-        )
-        dot.edge(source, target, **look, **numbered)
+        if len(weights) <= _NUMBERED_EDGES:
+            number = style.stacked(markup(text.number(weight, 3), size=11), paper="white")
+            look |= {"taillabel": number, "labeldistance": "2.6", "labelangle": "0"}
+        dot.edge(source, target, **look)
     return str(dot.source)
 
 

@@ -49,7 +49,8 @@ def markup(words: str, colour: str = INK, size: int = 12, bold: bool = False) ->
     return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>' if words else ""
 
 
-def stacked(*lines: str) -> str:
+def stacked(*lines: str, paper: str = "") -> str:
     """An HTML-like label of centred lines."""
+    backing = f'bgcolor="{paper}" ' if paper else ""
     rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines if line)
-    return f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>' if rows else ""
+    return f'<<table {backing}border="0" cellspacing="0" cellpadding="1">{rows}</table>>' if rows else ""

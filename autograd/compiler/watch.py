@@ -125,9 +125,10 @@ class Watch:
             if attributes is not None and any(map(_is_our_class, type(thing).__mro__)):
                 self._module_attributes.append((attributes, dict(attributes)))
         if type(attributes) is not dict or isinstance(thing, _CONTAINERS) or _is_open(type(thing)):
-            return gc.get_referents(thing)
+            return [*gc.get_referents(thing), attributes, *(thing.values() if type(thing) is dict else ())]
         # Another library's object may lead anywhere, so go no further into that library.
         self._holders.append(attributes)
+        self._containers.append(attributes)
         inside = [*attributes.values(), *gc.get_referents(thing)]
         return [x for x in inside if x is not attributes and (type(x) is type(thing) or _is_simple(x))]
 

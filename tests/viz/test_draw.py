@@ -143,7 +143,7 @@ def test_a_custom_op_and_its_name():
     [
         (lambda: batch_loss([3, 4, 4, 1], 4, "tanh")[1], "sample 3"),
         (lambda: batch_loss([2, 16, 16, 1], 100)[1], "× 100 samples"),
-        (lambda: nn.MLP(784, [128, 10]), "777 not drawn"),
+        (lambda: nn.MLP(784, [128, 10]), "775 not drawn"),
         (lambda: nn.MLP(4, [20] * 40), "layers not drawn"),
         (lambda: chain(50_000), "49,992 of 50,000 ops folded"),
         (lambda: Recurrent()([0.5] * 100), "× 100"),
