@@ -6,12 +6,12 @@ from typing import Any
 
 from autograd import Value
 from viz import text
-from viz.fold import Merge, View, elide, group
+from viz.fold import Budget, Merge, View, elide, group
 from viz.graph import Graph
 from viz.names import indexed
 
-# Boxes and links: for a graph whole, folded, and with repeats merged; and the most that Graphviz lays out quickly.
-WHOLE, FOLDED, MERGED, MOST = (60, 120), (32, 60), (20, 28), (400, 1000)
+# For a graph whole, folded, and with repeats merged; and the most that Graphviz lays out quickly.
+WHOLE, FOLDED, MERGED, MOST = Budget(60, 120, 14), Budget(32, 60, 11), Budget(20, 28, 11), Budget(400, 800)
 _MOST_REPEATS = 6  # of one call, that are drawn side by side
 _NEIGHBOURS = 12
 
@@ -21,29 +21,31 @@ def choose(graph: Graph, depth: int | None, focus: Any, sample: int) -> View:
     nodes, base = _focused(graph, focus, sample)
     deepest = max((len(graph.calls[node]) for node in nodes), default=0)
     attempts = _automatic(graph, nodes, base, deepest) if depth is None else _at_depth(base + depth, deepest)
-    for level, merge, spread, (boxes, links) in attempts:
-        if (grouping := group(graph, nodes, level, merge, boxes)) is not None:
+    for level, merge, spread, budget in attempts:
+        if (grouping := group(graph, nodes, level, merge, budget.boxes)) is not None:
             view = View(graph, grouping, level, spread)
-            if len(view.boxes) <= boxes and len(view.links) <= links:
+            if view.fits(budget):
                 return view
     if depth:
         raise ValueError(
-            f"depth={depth} would draw more than {MOST[0]} boxes or {MOST[1]:,} edges of these "
-            f"{text.count(len(nodes), 'op')}. Lower depth, leave it out, or give focus= a layer, a neuron or a Value."
+            f"depth={depth} is too much to lay out (the limit is {MOST.boxes} boxes and {MOST.links} short edges) "
+            f"for these {text.count(len(nodes), 'op')}. Lower depth, or give focus= a layer, a neuron or a Value."
         )
     level = _shallowest(graph, nodes, base, deepest) if depth is None else base
     grouping = group(graph, nodes, level, "stages" if deepest > base else "nothing", len(nodes))
     view = View(graph, elide(grouping or {}), level, 2)
-    if len(view.boxes) > MOST[0]:
-        raise ValueError(f"these {len(graph.roots):,} Values would take more than {MOST[0]} boxes: draw fewer at once")
+    if len(view.boxes) > MOST.boxes:
+        raise ValueError(
+            f"these {len(graph.roots):,} Values would take more than {MOST.boxes} boxes: draw fewer at once"
+        )
     return view
 
 
-_Attempt = tuple[int, Merge, int, tuple[int, int]]
+_Attempt = tuple[int, Merge, int, Budget]
 
 
 def _automatic(graph: Graph, nodes: Sequence[Value], base: int, deepest: int) -> Iterator[_Attempt]:
-    yield deepest, "nothing", WHOLE[0], WHOLE
+    yield deepest, "nothing", WHOLE.boxes, WHOLE
     levels = range(deepest, _shallowest(graph, nodes, base, deepest) - 1, -1)
     repeats = Counter(call.route for call in {call for node in nodes for call in graph.calls[node][base:]})
     for level in levels if max(repeats.values(), default=0) <= _MOST_REPEATS else ():
@@ -54,7 +56,7 @@ def _automatic(graph: Graph, nodes: Sequence[Value], base: int, deepest: int) ->
 
 
 def _at_depth(level: int, deepest: int) -> Iterator[_Attempt]:
-    spread = MOST[0] if level >= deepest else 4
+    spread = MOST.boxes if level >= deepest else 4
     yield level, "nothing", spread, WHOLE
     if level < deepest:
         yield level, "repeats", 1, WHOLE
@@ -83,7 +85,7 @@ def _focused(graph: Graph, focus: Any, sample: int) -> tuple[list[Value], int]:
     found = [call for call in calls if call.module is focus]
     if not found:
         raise ValueError(f"focus must be a module or a Value in this graph, or the name of one, but is {focus!r:.80}")
-    if not 0 <= sample < len(found):
+    if not isinstance(sample, int) or not 0 <= sample < len(found):
         raise ValueError(f"sample must be from 0 to {len(found) - 1}, but is {sample}")
     return [node for node in graph.computed if found[sample] in graph.calls[node]], len(found[sample].route)
 

@@ -17,23 +17,22 @@ from viz.style import markup
 MAX_WIDTH = 2400  # points; a wider picture is drawn from the top down
 
 
-def diagram(view: View, direction: str | None, gradients: dict[Value, float] | None = None) -> str:
-    """The DOT source of a view. It shows `.grad`, unless it is given other `gradients`."""
-    return _Diagram(view, gradients).source(direction)
+def diagram(view: View, direction: str | None, reads_grad: bool) -> str:
+    """The DOT source of a view. Edges show the graph's own gradients; boxes show those, or else `.grad`."""
+    return _Diagram(view, reads_grad).source(direction)
 
 
 class _Diagram:
-    def __init__(self, view: View, gradients: dict[Value, float] | None) -> None:
-        self.view, self.graph = view, view.graph
-        self.has_gradients = gradients is not None or any(root.grad != 0 for root in self.graph.roots)
-        self.grad = (lambda node: node.grad) if gradients is None else (lambda node: gradients.get(node, 0.0))
+    def __init__(self, view: View, reads_grad: bool) -> None:
+        self.view, self.graph, self.reads_grad = view, view.graph, reads_grad
+        self.has_gradients = bool(self.graph.gradients)
         self.ids = {box: f"n{i}" for i, box in enumerate(view.boxes)}
         self.merged = any(len(box.calls) > 1 or (box.kind == "op" and not box.is_single) for box in view.boxes)
         self._locals: dict[Value, list[tuple[Value, float]]] = {}
         self.lines = {box: self._lines(box) for box in view.boxes}
 
     def source(self, direction: str | None) -> str:
-        direction = direction or ("LR" if self._width() <= MAX_WIDTH else "TB")
+        direction = direction or self._direction()
         dot = graphviz.Digraph(
             graph_attr=style.PAGE
             | {"rankdir": direction, "nodesep": "0.22", "ranksep": "0.3", "label": self._caption()},
@@ -73,19 +72,18 @@ class _Diagram:
         lines.append((f"value {text.span([graph.value[node] for node in outputs])}", style.INK, 12, False))
         if self.has_gradients:
             lines.append((self._gradient(outputs), style.BLUE, 12, False))
-            if box.is_single and box.kind != "op":
+            if box.is_single:
                 lines.append((self._this_pass(box.nodes[0]), style.GREY, 10, False))
         if box.parameters:
             summary = f", {self._gradient(box.parameters)}" if self.has_gradients else ""
             lines.append((text.count(len(box.parameters), "parameter") + summary, style.GREY, 10, False))
         return [*lines, (describe.marks(graph, box), style.VERMILLION, 11, True)]
 
-    def _this_pass(self, leaf: Value) -> str:
-        """Says so if `.grad` holds more, or less, than the drawn graph gave it."""
-        users = dict.fromkeys(self.graph.uses[leaf])
-        parts = [times(self.grad(user), local) for user in users for x, local in self._local(user) if x is leaf]
-        differs = abs(sum(parts) - self.grad(leaf)) > 1e-9 * sum(map(abs, parts))
-        return f"{text.number(sum(parts))} from this graph" if parts and differs else ""
+    def _this_pass(self, node: Value) -> str:
+        """Says so if `.grad` holds more, or less, than the drawn graph gives."""
+        own = self.graph.gradients.get(node, 0.0)
+        differs = self.reads_grad and abs(own - node.grad) > 1e-9 * abs(own) + 1e-15 * (own == 0)
+        return f"{text.number(own)} from this graph" if differs else ""
 
     def _look(self, box: Box) -> dict[str, str]:
         look, marks = style.BOXES[box.kind], describe.marks(self.graph, box)
@@ -107,7 +105,7 @@ class _Diagram:
         received: dict[Value, float] = {}
         for node, position in link.edges:
             source, local = self._local(node)[position]
-            received[source] = received.get(source, 0.0) + times(self.grad(node), local)
+            received[source] = received.get(source, 0.0) + times(self.graph.gradients.get(node, 0.0), local)
         return text.rms(list(received.values())) if self._width_of(link) > 1 else sum(received.values())
 
     def _width_of(self, link: Link) -> int:
@@ -124,11 +122,13 @@ class _Diagram:
         if link.target.is_single and len(link.edges) == 1:
             node, position = link.edges[0]
             return look | {"label": f" ∂ = {text.number(self._local(node)[position][1], 3)} "}
+        if link.source.is_single and link.target.is_single:
+            return look | {"label": f" {len(link.edges):,} uses "}
         return look | {"label": f" {values:,} ", "fontcolor": style.GREY} if values > 1 else look
 
     def _caption(self) -> str:
         view, graph = self.view, self.graph
-        notes = []
+        notes, ways = [], "depth= or focus=" if graph.repeats else "focus= a Value"
         if any(link.target.is_single for link in view.links):
             notes.append("∂ on an edge: the local derivative.")
         if self.has_gradients and view.links:
@@ -136,29 +136,24 @@ class _Diagram:
         shown = [box for box in view.boxes if box.kind in ("op", "call", "stretch")]
         folded = sum(len(box.nodes) for box in shown if not box.is_single)
         outside = len(graph.computed) - sum(len(box.nodes) for box in shown)
-        hidden = [f"{folded:,} of {text.count(len(graph.computed), 'op')} folded; depth= or focus= opens them."] * bool(
-            folded
-        )
+        hidden = [f"{folded:,} of {text.count(len(graph.computed), 'op')} folded; {ways} opens them."] * bool(folded)
         hidden += [f"{text.count(outside, 'op')} outside the focus hidden."] * bool(outside)
         if any(self._width_of(link) > 1 for link in view.links):
             hidden.append("A grey edge carries as many values as it says.")
         lines = [notes, hidden] if len(view.boxes) > 7 else [[note] for note in notes + hidden]
         return style.stacked(markup(" ", size=6), *(markup(" ".join(line), style.GREY, 10) for line in lines))
 
-    def _width(self) -> float:
-        """About how wide the picture would be from left to right."""
-        rank = dict.fromkeys(self.view.boxes, 0)
-        for link in self.view.links:  # they come in forward order
-            if link.source is not link.target:
-                rank[link.target] = max(rank[link.target], rank[link.source] + 1)
-        widest: dict[int, float] = {}
+    def _direction(self) -> str:
+        """Left to right, unless that is too wide and top down is less so."""
+        ranks: dict[int, list[float]] = {}
         for box, lines in self.lines.items():
             width = max(len(words) * size * 0.58 for words, _, size, _ in lines) + 20 + 8 * len(box.within)
-            widest[rank[box]] = max(widest.get(rank[box], 0), width)
-        return sum(width + 78 for width in widest.values())
+            ranks.setdefault(self.view.rank[box], []).append(width)
+        across, down = sum(max(rank) + 78 for rank in ranks.values()), max(map(sum, ranks.values())) * 1.2
+        return "LR" if across <= max(MAX_WIDTH, down) else "TB"
 
     def _gradient(self, values: list[Value]) -> str:
-        gradients = [self.grad(value) for value in values]
+        gradients = [value.grad if self.reads_grad else self.graph.gradients.get(value, 0.0) for value in values]
         if len(values) == 1:
             return f"grad {text.number(gradients[0])}"
         return f"grad rms {text.number(text.rms(gradients), 3)}"

@@ -65,7 +65,7 @@ def draw(
     """
     if direction not in (None, "LR", "TB"):
         raise ValueError(f"direction is 'LR' (left to right) or 'TB' (top down), but got {direction!r}")
-    gradients = None
+    seeds = None
     if tree.is_module(x):
         run = None if input is None else Run(x, input, target, loss)
         if depth is None and focus is None and (layers := network.layers_of(x)):
@@ -74,12 +74,14 @@ def draw(
             if depth is not None or focus is not None:
                 raise ValueError("depth and focus open up a computation: give the model an input too")
             return Drawing(network.outline(x, direction))
-        x, gradients, names = run.roots, run.gradients, {"x": run.input, **(names or {})}
+        x, seeds, names = run.roots, {run.root: 1.0}, {"x": run.input, **(names or {})}
     elif input is not None:
         raise TypeError("only a model takes an input; to draw several Values, put them in a list")
     roots: Any = flatten(x)
     if not roots or not all(isinstance(root, Value) for root in roots):
         raise TypeError(f"draw takes a Value, a list of Values or a Module, but got {x!r:.60}")
     graph = Graph(roots, names, "Draw the loss of fewer samples, or the model itself.")
+    if started := seeds or {root: root.grad for root in graph.roots if root.grad != 0 and not graph.uses[root]}:
+        graph.backpropagate(started)
     levels = None if depth is None else whole_number("depth", depth, least=0)
-    return Drawing(diagram(choose(graph, levels, focus, sample), direction, gradients))
+    return Drawing(diagram(choose(graph, levels, focus, sample), direction, reads_grad=seeds is None))

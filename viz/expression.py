@@ -4,6 +4,7 @@ import ast
 import difflib
 import math
 import operator
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -35,7 +36,8 @@ def evaluate(expression: str, variables: dict[str, Value]) -> Value:
     if len(expression) > MAX_LENGTH:
         raise ValueError(f"the expression has {len(expression):,} characters, and the limit is {MAX_LENGTH}")
     try:
-        tree = ast.parse(" ".join(expression.split()).replace("^", "**"), mode="eval")
+        with warnings.catch_warnings(action="ignore"):  # Python's advice on its own syntax
+            tree = ast.parse(" ".join(expression.split()).replace("^", "**"), mode="eval")
     except SyntaxError as error:
         hint = "give only the right-hand side" if "=" in expression else "write it like 2*x + sin(y)^2"
         raise ValueError(f"cannot read {expression!r}: {error.msg}; {hint}") from None

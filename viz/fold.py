@@ -4,6 +4,7 @@ A *grouping* gives each computed node a key, and nodes with one key share a box.
 boxes of the leaves and the links between boxes.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -17,6 +18,7 @@ Kind: TypeAlias = Literal["input", "parameter", "outside", "op", "call", "stretc
 Merge: TypeAlias = Literal["nothing", "repeats", "stages"]
 
 _KEPT_AT_EACH_END = 4
+_MOST_PARALLEL = 4  # edges between two boxes
 
 
 class Key(NamedTuple):
@@ -28,6 +30,14 @@ class Key(NamedTuple):
 
 
 Grouping: TypeAlias = dict[Value, Key]
+
+
+class Budget(NamedTuple):
+    """The most that a view may have."""
+
+    boxes: int
+    links: int
+    side: int = 1000  # boxes along whichever side is the shorter
 
 
 @dataclass(eq=False)
@@ -117,6 +127,31 @@ class View:
         self.box_of.update({node: box for box in sources for node in box.nodes})
         self.boxes = sources + computed
         self.links = self._links(computed)
+        self.rank = self._ranks()
+
+    def fits(self, budget: Budget) -> bool:
+        """Whether the view is within a budget."""
+        # Graphviz makes a node of an edge at each rank that it crosses, and slows sharply as those add up.
+        length = sum(abs(self.rank[link.target] - self.rank[link.source]) for link in self.links)
+        narrow = max(self.rank.values()) < budget.side or max(Counter(self.rank.values()).values()) <= budget.side
+        return (
+            len(self.boxes) <= budget.boxes
+            and len(self.links) <= budget.links
+            and length <= 3 * budget.links
+            and narrow
+        )
+
+    def _ranks(self) -> dict[Box, int]:
+        """About which column each box will be in: as early as it can be, or for a leaf as late."""
+        rank = dict.fromkeys(self.boxes, 0)
+        for link in self.links:  # they come in forward order
+            if link.source is not link.target:
+                rank[link.target] = max(rank[link.target], rank[link.source] + 1)
+        leaves = [link for link in self.links if link.source.kind in ("input", "parameter", "outside")]
+        rank.update(
+            {link.source: rank[link.target] - 1 for link in sorted(leaves, key=lambda link: -rank[link.target])}
+        )
+        return rank
 
     def _box(self, key: Key, nodes: list[Value]) -> Box:
         calls = self.graph.calls[nodes[0]]
@@ -151,11 +186,13 @@ class View:
         links: dict[Hashable, Link] = {}
         for target in computed:
             for node in target.nodes:
+                uses = Counter(self.graph.inputs[node] if target.is_single else ())
                 for position, x in enumerate(self.graph.inputs[node]):
                     source = self.box_of.get(x)
                     if source is None or (source is target and not self._joins_repeats(x, node)):
                         continue
-                    key = (node, position) if source.is_single and target.is_single else (source, target)
+                    is_own = source.is_single and target.is_single and uses[x] <= _MOST_PARALLEL
+                    key = (node, position) if is_own else (source, target)
                     if key not in links:
                         links[key] = Link(source, target, [])
                     links[key].edges.append((node, position))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from autograd import Value, find_nonfinite
-from autograd.backprop import forward_order, local_derivatives, operands
+from autograd import Value, dot, find_nonfinite
+from autograd.backprop import forward_order, local_derivatives, operands, sweep
 from autograd.hooks import Scope
 from nn import Layer, Neuron
 from viz.names import Names, Overrides
@@ -45,13 +45,16 @@ class Graph:
         self.calls: dict[Value, tuple[Call, ...]] = {}  # outermost first
         self.repeats: Counter[tuple[int, ...]] = Counter()  # by route
         self._neurons: dict[int, dict[Value, Neuron]] = {}  # of each layer, by their first weights
+        self._of_many_neurons: set[Value] = set()
+        self._changed: set[Value] = set()
+        self.gradients: dict[Value, float] = {}  # those that the view shows, if any
         self._stacks: dict[int, tuple[Call, ...]] = {id(None): ()}
         for node in self.computed:
             sources, numbers = operands(node)
             self.inputs[node] = [source for source in sources if source is not None]
             for source, seen in zip(sources, numbers, strict=True):
-                if source is not None and source not in self.value:
-                    self.value[source] = seen
+                if source is not None and self.value.setdefault(source, seen) != seen and not math.isnan(seen):
+                    self._changed.add(source)
             self.value[node] = node._out
             self.calls[node] = self._with_neuron(node, self._stack(node._scope))
         for root in self.roots:
@@ -81,8 +84,12 @@ class Graph:
             self._neurons[id(layer)] = {n.w[0]: n for n in layer.neurons if type(n) is Neuron}
         if node.op == "dot" and (neuron := self._neurons[id(layer)].get(self.inputs[node][0])):
             return self._enter(stack, neuron)
-        before = {self.calls[x] for x in self.inputs[node] if x.op and x._scope is node._scope}
-        return before.pop() if len(before) == 1 else stack
+        inside = [x for x in self.inputs[node] if x.op and x._scope is node._scope]
+        neurons = {self.calls[x] for x in inside} - {stack}
+        if len(neurons) > 1 or not self._of_many_neurons.isdisjoint(inside):
+            self._of_many_neurons.add(node)
+            return stack
+        return neurons.pop() if neurons else stack
 
     @cached_property
     def uses(self) -> dict[Value, list[Value]]:
@@ -108,6 +115,11 @@ class Graph:
                 behind[node] = upstream[0]
         return found
 
+    def backpropagate(self, seeds: dict[Value, float]) -> None:
+        """Fill in `gradients`, from those of some roots."""
+        top = dot(seeds, seeds.values())
+        self.gradients = {step.input: step.total for step in sweep(top, [*self.computed, top], local_derivatives)}
+
     def repeat_noun(self, call: Call) -> str:
         """What to call the repeats of a call: independent calls of a whole model are its samples."""
         return "sample" if len(call.route) == 1 and call.route[0] not in self._fed else "call"
@@ -116,6 +128,8 @@ class Graph:
         """What a student should notice about a node, if anything."""
         if node in self._first_faults:
             return self._first_faults[node]
+        if node in self._changed:
+            return "changed between uses"
         if node.op == "relu" and self.value[node] == 0:
             return "dead"
         if node.op in _SATURATED_BELOW and local_derivatives(node)[0][1] < _SATURATED_BELOW[node.op]:
@@ -128,7 +142,7 @@ class Graph:
         for name, test in (("inf", math.isinf), ("NaN", math.isnan)):
             if (first := next((node for node, x in self.value.items() if test(x)), None)) is not None:
                 marks[first] = f"first {name}"
-        if not marks and not all(math.isfinite(node.grad) for node in self.value):
+        if not marks and not all(map(math.isfinite, self.gradients.values())):
             for found in filter(None, map(find_nonfinite, self.roots)):
                 marks[found.node] = f"first {'NaN' if math.isnan(found.number) else 'inf'} gradient"
         return marks

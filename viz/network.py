@@ -35,9 +35,12 @@ def _is_chain(model: Any, layers: list[Layer]) -> bool:
     try:
         with tree.mode(model, training=False):
             graph = Graph(flatten(model(inputs)), None, "")  # type: ignore[arg-type]
-    except (ArithmeticError, AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
+    except Exception:
         return False  # it takes some other kind of input
     place = {id(layer): i for i, layer in enumerate(layers)}
+    calls = {call for stack in graph.calls.values() for call in stack if id(call.module) in place}
+    if len(calls) != len(layers):
+        return False
     nearest = {x: {-1} for x in inputs}  # the layers that reach each node without passing through another
     for node in graph.computed:
         nearest[node] = set().union(*(nearest.get(x, ()) for x in graph.inputs[node]))
@@ -54,7 +57,7 @@ def network(model: object, layers: list[list[Neuron]], run: Run | None, directio
     columns = _some(len(widths), _MAX_LAYERS)
     most = max(3, min(_TALLEST, _MAX_CIRCLES // len(columns)))
     rows = {column: _some(widths[column], most) for column in columns if column is not None}
-    across, down = (2.3, 1.0) if run else (1.9, 0.55)
+    across, down = (2.3, 1.0) if run else (1.9, 0.55 if max(widths) > 4 else 0.9)
     top = max(map(len, rows.values())) / 2 + (0.3 if run else 0.8)
 
     def at(column: float, row: float) -> dict[str, str]:
@@ -130,10 +133,10 @@ def _figures(run: Run | None, key: object) -> dict[str, str]:
     if run is None or key not in run.activations:
         return {}
     node = run.activations[key]
-    gradient = markup(text.number(run.gradients.get(node, 0.0), 3), style.BLUE, 11)
-    dead = node.op == "relu" and node.data == 0
-    label = style.stacked(markup(text.number(node.data, 3)), gradient, markup("dead" * dead, style.VERMILLION, 9, True))
-    return {"label": label} | (style.IDLE if dead else {})
+    gradient = markup(text.number(run.graph.gradients.get(node, 0.0), 3), style.BLUE, 11)
+    mark = run.graph.mark(node) if node in run.graph.value else ""
+    label = style.stacked(markup(text.number(node.data, 3)), gradient, markup(mark, style.VERMILLION, 9, True))
+    return {"label": label} | (style.FAULT if "first" in mark else style.IDLE if mark else {})
 
 
 def _caption(model: Any, run: Run | None) -> str:

@@ -97,24 +97,19 @@ def plot_gradients(model: Any, ax: Axes | None = None) -> Axes:
         raise ValueError("every gradient is zero: call backward() on a loss first")
     ax = _axes(ax)
     for place, sizes in enumerate(layers.values()):
-        shown = sizes[sizes > 0][:: 1 + len(sizes) // 400]
+        shown = sizes[(sizes > 0) & np.isfinite(sizes)][:: 1 + len(sizes) // 400]
         ax.scatter(place + np.linspace(-0.25, 0.25, len(shown)), shown, s=5, color=style.SKY, alpha=0.6, linewidths=0)
-        if zeros := int((sizes == 0).sum()):
-            note = f"{zeros / len(sizes):.0%}\nzero"
-            ax.text(
-                place,
-                0.01,
-                note,
-                transform=ax.get_xaxis_transform(),
-                ha="center",
-                va="bottom",
-                size=7,
-                color=style.GREY,
-            )
-    typical = [text.rms(sizes.tolist()) or np.nan for sizes in layers.values()]
+        unplottable = {"zero": sizes == 0, "NaN": np.isnan(sizes), "inf": np.isinf(sizes)}
+        note = "\n".join(f"{which.mean():.0%}\n{name}" for name, which in unplottable.items() if which.any())
+        ax.text(place, 0.01, note, transform=ax.get_xaxis_transform(), ha="center", size=7, color=style.GREY)
+    typical = [text.rms(sizes[np.isfinite(sizes)].tolist() or [0]) or np.nan for sizes in layers.values()]
     ax.plot(typical, "o-", color=style.BLUE, label="root mean square")
     ax.set_xticks(range(len(layers)), list(layers), rotation=45, ha="right", parse_math=False)
-    ax.set(yscale="log", ylabel="|gradient| of each parameter")
+    ax.set(
+        yscale="log" if np.isfinite(typical).any() else "linear",
+        xlim=(-0.5, len(layers) - 0.5),
+        ylabel="|gradient| of each parameter",
+    )
     ax.margins(y=0.15)  # room for the notes
     ax.legend(frameon=False)
     return ax

@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from autograd import Value, steps
-from nn import tree
+from autograd import Value
+from nn import Layer, Neuron, tree
 from nn.data import as_values, flatten
 from nn.running import Loss
-from viz.graph import Graph
+from viz.graph import Call, Graph
 
 
 class Run:
@@ -24,11 +24,29 @@ class Run:
         else:
             root = loss(result, target)
             self.roots, self.of = [root], "the loss"
-        self.gradients = {root: 1.0} | {step.input: step.total for step in steps(root)}
+        self.root = root
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The pass, with its gradients."""
+        graph = Graph(self.roots, None, "Draw it without an input.")
+        graph.backpropagate({self.root: 1.0})
+        return graph
 
     @cached_property
     def activations(self) -> dict[object, Value]:
-        """The inputs by position, and each module's last result by its id."""
-        calls = Graph(self.outputs, None, "Draw it without an input.").calls
-        inputs: dict[object, Any] = dict(enumerate(flatten(self.input)))
-        return inputs | {id(stack[-1].module): node for node, stack in calls.items() if stack}
+        """The inputs by position, and each neuron's output by the neuron's id."""
+        found: dict[object, Any] = dict(enumerate(flatten(self.input)))
+        owner: dict[Value, tuple[Call, ...]] = {}  # the calls up to that of the neuron
+        for node, stack in self.graph.calls.items():
+            stacks = [stack[: i + 1] for i, call in enumerate(stack) if isinstance(call.module, Neuron)]
+            # An activation that is itself a module is called by the layer, but belongs to the neuron that feeds it.
+            feeding = (owner[x] for x in self.graph.inputs[node] if x in owner)
+            stacks += [
+                calls
+                for calls in feeding
+                if len(calls) > 1 and isinstance(calls[-2].module, Layer) and calls[-2] in stack
+            ]
+            if stacks:
+                owner[node], found[id(stacks[0][-1].module)] = stacks[0], node
+        return found

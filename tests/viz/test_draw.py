@@ -235,3 +235,54 @@ def test_formats(engine, tmp_path, capfd, suffix, start):
     for drawing in viz.draw(Value(1) + 2, direction="TB"), viz.draw(nn.MLP(2, [2]), direction="TB"):
         assert drawing.save(tmp_path / f"a.{suffix}").read_bytes().startswith(start)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_gradient_from_another_pass_is_pointed_out():
+    x = Value(2)
+    a = x * 3
+    p, q = a * 2, a * 5
+    p.backward()
+    q.backward()
+    assert [box[-2:] for box in boxes(viz.draw(p))[:2]] == [
+        ["grad 21", "6 from this graph"],
+        ["grad 5", "2 from this graph"],
+    ]
+    assert boxes(viz.draw([p, q]))[0][-1] == "grad 21"
+
+
+def test_a_leaf_that_changed_between_uses_is_marked():
+    w = Value(2)
+    square = w * w
+    w.data = 5
+    assert boxes(viz.draw(square + w))[0][-1] == "changed between uses"
+
+
+def test_tangled_graphs_fold_or_are_refused():
+    chained = [Value(0.5)]
+    for _ in range(100):
+        chained.append(chained[-1].sin())
+    assert len(boxes(viz.draw(ag.sum(chained), depth=0))) < 20
+    with pytest.raises(ValueError, match="too much to lay out"):
+        viz.draw(ag.sum(chained), depth=1)
+    assert parts(viz.draw(ag.sum(chained[:1] * 5000)), "edge") == [[" 5,000 uses "]]
+    wide = ag.sum(Value(i) for i in range(35))
+    for _ in range(18):
+        wide = wide.sin()
+    assert int(re.search(r'width="(\d+)pt', viz.draw(wide)._repr_svg_())[1]) <= 2400
+
+
+def test_circles_show_the_outputs_of_any_activation():
+    class Scaled(nn.Module):
+        def forward(self, z):
+            return z.tanh() * 3
+
+    slope = Value(-1)
+    for activation in (lambda z: z * slope.exp()), Scaled():
+        layer = nn.Layer(2, 2, activation, seed=0)
+        assert {f"{out:.3g}" for out in layer([1, 2])} <= set(titles_of_circles(viz.draw(layer, [1, 2])))
+    assert "Weights" not in viz.draw(nn.Sequential(layer, layer), [1, 2]).source
+    assert "saturated" in viz.draw(nn.Layer(1, 1, "tanh", seed=0), [100]).source
+
+
+def titles_of_circles(drawing):
+    return [box[0] for box in boxes(drawing) if len(box) > 1]

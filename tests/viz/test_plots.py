@@ -39,3 +39,5 @@ def test_gradients_by_layer():
     ax = viz.plot_gradients(model)
     assert [label.get_text() for label in ax.get_xticklabels()] == ["layers[0]", "layers[1]"]
     assert list(ax.lines[0].get_ydata()) == pytest.approx([1e-6, 2])
+    model.parameters()[-1].grad = np.nan
+    assert viz.plot_gradients(model).texts[1].get_text() == "25%\nNaN"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from autograd import Value
-from viz.fold import Box, Grouping, Key, View, group
+from viz.fold import Box, Budget, Grouping, Key, View, group
 from viz.graph import Graph
 
 _MAX_BOXES, _MAX_OPEN_CALLS, _MAX_STRETCHES = 60, 5, 8
@@ -47,7 +47,7 @@ def _view(graph: Graph, nodes: list[Value]) -> View:
     for level, spread in attempts:
         if (grouping := group(graph, nodes, level, "nothing", _MAX_BOXES)) is not None:
             view = View(graph, grouping, level, spread)
-            if len(view.boxes) <= _MAX_BOXES and len(view.links) <= 2 * _MAX_BOXES:
+            if view.fits(Budget(_MAX_BOXES, 2 * _MAX_BOXES)):
                 return view
     boxes = _in_order(View(graph, group(graph, nodes, depth, "nothing", len(nodes)) or {}, depth, 1))
     size = -(-len(boxes) // _MAX_STRETCHES)

@@ -28,7 +28,7 @@ class Story:
         self.name = self._names()
 
         # Telling one layer at a time can change the order in which contributions arrive, and so the totals on the way.
-        self.gradient: dict[Value, float] = {self.root: 1.0}
+        self.gradient = graph.gradients = {self.root: 1.0}
         self.steps: list[Step] = []
         self.first_step: dict[Value, int] = {}
         for step in sorted(steps(self.root), key=lambda step: -self.index[step.node]):

@@ -24,7 +24,7 @@ function pathTable(index, trace) {
   ], { class: "route", onpointerenter: () => trace(route) }));
   if (count > paths.length) {
     const remainder = paths.reduce((left, path) => left - path.product, gradientOf(index));
-    rows.push(row([`the remainder: ${plural(count - paths.length, "weaker path")}`, format(remainder)], { class: "remainder" }));
+    rows.push(row([`the remainder: ${plural(count - paths.length, "weaker path")}`, Number.isNaN(remainder) ? "unknown" : format(remainder)], { class: "remainder" }));
   }
   return element("table", { class: "list" },
     row([`Multiply along each path to ${nameOf(root)}`, "product"], {}, "th"),
