@@ -36,7 +36,7 @@ from autograd.rules import (
     tan,
     tanh,
     where,
-)  # fmt: skip
+)
 
 __all__ = [
     "Compiled", "GradientReport", "NonFinite", "Scalar", "Step", "TraceError", "Value", "atan", "atan2",

@@ -112,10 +112,10 @@ def binary(name: str, value: Callable[[float, float], float], *partials: Partial
             result = left(a, b)
         elif isinstance(b, core.Value):
             result = right(b, a)
+        elif isinstance(a, REAL) and isinstance(b, REAL):
+            result = compute(value, float(a), float(b))
         else:
-            result = (
-                compute(value, float(a), float(b)) if isinstance(a, REAL) and isinstance(b, REAL) else NotImplemented
-            )
+            result = NotImplemented
         return elementwise(apply, a, b) if result is NotImplemented else result
 
     return OPS.setdefault(name, _named(apply, op))  # type: ignore[no-any-return]

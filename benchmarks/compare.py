@@ -75,7 +75,7 @@ def whole_process(peer: str) -> tuple[float, float, float]:
 
 
 def duration(time: float) -> str:
-    unit, scale = ("µs", 1e6) if time < 1e-3 else ("ms", 1e3) if time < 1 else ("s", 1)
+    unit, scale = ("µs", 1e6) if time < 0.999e-3 else ("ms", 1e3) if time < 0.999 else ("s", 1)
     return f"{time * scale:.3g} {unit}"
 
 

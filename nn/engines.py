@@ -12,6 +12,7 @@ from autograd.reductions import BadIndexError
 from nn.optim import DivergenceError, Optimizer, adam, rmsprop, sgd
 from nn.running import Runner
 
+_KERNEL_RULES = (sgd, adam, rmsprop)
 _LONGEST_STEP = 300_000_000  # nanoseconds: the kernel cannot hear Ctrl-C in the middle of one
 
 
@@ -121,11 +122,7 @@ class Engines:
 
     def _make(self, machine: Machine | None) -> LoopEngine | KernelEngine:
         optimizer = self._optimizer
-        is_stock = getattr(optimizer.step, "__func__", None) is Optimizer.step and type(optimizer).rule in (
-            sgd,
-            adam,
-            rmsprop,
-        )
+        is_stock = getattr(optimizer.step, "__func__", None) is Optimizer.step and type(optimizer).rule in _KERNEL_RULES
         if machine and is_stock and machine.all_leaves and machine.tape.work * self._batch_size < _LONGEST_STEP:
             return KernelEngine(machine, optimizer, side_by_side(list(self._data)), self._batch_size)
         return LoopEngine(self._runner, machine, optimizer, *self._data)

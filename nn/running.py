@@ -87,14 +87,11 @@ class Runner:
         try:
             return self._compiled.machine(columns)
         except Exception as error:
-            reason = str(error)
-            if not isinstance(error, autograd.TraceError):
-                reason += f"\n  {user_line(reversed(list(walk_tb(error.__traceback__))))}"
-                failure: Exception | None = error
-            else:
-                failure = None
-        if failure:
+            failure = error
+        reason = str(failure)
+        if not isinstance(failure, autograd.TraceError):
             self.on_row(columns, 0)  # if the fault is in the model or the data, this raises it
+            reason += f"\n  {user_line(reversed(list(walk_tb(failure.__traceback__))))}"
         self.is_eager = True
         if not self._quiet:
             warnings.warn(f"the model runs eagerly, which is much slower: {reason}", EagerWarning, stacklevel=4)

@@ -30,7 +30,7 @@ from autograd.compiler.tape import (
     D,
     Tape,
     is_pooled,
-)  # fmt: skip
+)
 from autograd.compiler.trace import CONSTANT, INPUT, LIVE, NOISE, Graph
 from autograd.op import Op
 from autograd.reductions import DOT, TAKE
@@ -58,7 +58,7 @@ class _Layout:
         self.leaf = self._is(INPUT, NOISE, LIVE, CONSTANT)
         self.computed = ~self.leaf & (_array(plan.uses) > 0)
 
-        # Every node's operands, end to end.
+        # Every node's operands, end to end; and three more, so that any node can be read as if it had three.
         self.arity = _array(map(len, graph.args))
         self.first = np.cumsum(self.arity) - self.arity
         self.operands = _array(chain(chain.from_iterable(graph.args), [0, 0, 0]))
@@ -147,34 +147,31 @@ class _Layout:
         nodes = np.flatnonzero(self.computed & (self.bank == bank) & ~self._is(NEURON))
         nodes = nodes[np.argsort(self.slot[bank, nodes])]
         pooled = self._is(*filter(is_pooled, self.kinds))[nodes]
-
-        wide = nodes[pooled]
-        rows = self._rows(self.kind[wide], self.slot[bank, wide], self.slot[bank, wide])
-        rows[:, COUNT], rows[:, A], rows[:, B] = self.arity[wide], self.first[wide], self._is(LOOKUP)[wide]
-        totals = [np.concatenate([[0], np.cumsum(self.depends[self.operands] & by)]) for by in (BY_ARGUMENT, BY_LIVE)]
-        start, end = self.first[wide], self.first[wide] + self.arity[wide]
-        middle = np.where(self._is(DOT)[wide], (start + end) // 2, end - 1)
-        for position, (low, high) in enumerate([(start, middle), (middle, end)]):
-            rows[:, WANTS] |= _wants(
-                (totals[0][high] > totals[0][low]) * BY_ARGUMENT | (totals[1][high] > totals[1][low]) * BY_LIVE,
-                position,
-            )
-        rows[(self.depends[wide] & ~VARYING) == 0, WANTS] = 0
-        self.code[bank].append(rows)
-
-        narrow = nodes[~pooled]
-        rows = self._rows(self.kind[narrow], self.slot[bank, narrow], self.slot[bank, narrow])
-        for position in range(3):
-            moves = np.array([isinstance(k, Op) and k.partials[position:][:1] not in ((), (flat,)) for k in self.kinds])
-            arg = self.operands[self.first[narrow] + position]
-            rows[:, A + position] = np.where(position < self.arity[narrow], self.slot[bank, arg], rows[:, OUT])
-            rows[:, WANTS] |= _wants(self.depends[arg] * moves[self.kind[narrow]], position)
-        self.code[bank].append(_merged(rows, self.level[narrow]))
-
+        self.code[bank].extend([self._pooled(bank, nodes[pooled]), self._elementwise(bank, nodes[~pooled])])
         if bank == V:
-            self.code[V].append(
-                self._moves(SPREAD, self.spread, self.slot[U, self.spread], self.slot[V, self.spread], -1)
-            )
+            spread = self.spread
+            self.code[V].append(self._moves(SPREAD, spread, self.slot[U, spread], self.slot[V, spread], after=-1))
+
+    def _pooled(self, bank: int, nodes: Integers) -> Integers:
+        """One instruction for each node. For WANTS it has two operands: the halves of a dot, or a table and an index."""
+        rows = self._rows(self.kind[nodes], self.slot[bank, nodes], self.slot[bank, nodes])
+        start, end = self.first[nodes], self.first[nodes] + self.arity[nodes]
+        rows[:, COUNT], rows[:, A], rows[:, B] = self.arity[nodes], start, self._is(LOOKUP)[nodes]
+        middle = np.where(self._is(DOT)[nodes], (start + end) // 2, end - 1)
+        for by in BY_ARGUMENT, BY_LIVE:
+            so_far = np.concatenate([[0], np.cumsum(self.depends[self.operands] & by)])
+            for position, (low, high) in enumerate([(start, middle), (middle, end)]):
+                rows[:, WANTS] |= _wants((so_far[high] > so_far[low]) * (self.depends[nodes] & by), position)
+        return rows
+
+    def _elementwise(self, bank: int, nodes: Integers) -> Integers:
+        rows = self._rows(self.kind[nodes], self.slot[bank, nodes], self.slot[bank, nodes])
+        for position in range(3):
+            sloped = np.array([_has_slope(kind, position) for kind in self.kinds])[self.kind[nodes]]
+            arg = self.operands[self.first[nodes] + position]
+            rows[:, A + position] = np.where(position < self.arity[nodes], self.slot[bank, arg], rows[:, OUT])
+            rows[:, WANTS] |= _wants(self.depends[arg] * sloped, position)
+        return _merged(rows, self.level[nodes])
 
     def _emit_product(self, product: Product) -> None:
         out = int(self.slot[V, product.nodes[0]])
@@ -226,6 +223,10 @@ def _array(numbers: Any) -> Integers:
 
 def _distinct(nodes: Integers) -> Integers:
     return nodes[np.sort(np.unique(nodes, return_index=True)[1])]
+
+
+def _has_slope(kind: object, position: int) -> bool:
+    return isinstance(kind, Op) and position < len(kind.partials) and kind.partials[position] is not flat
 
 
 def _wants(depends: Any, position: int) -> Any:

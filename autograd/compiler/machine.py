@@ -33,7 +33,7 @@ _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _MANY_SINGLES = 256  # one-number instructions, which earn compiled versions of their own
 _MAX_BYTES = 1 << 27
 CALL_NANOSECONDS = 50_000_000  # Python can act on Ctrl-C only between calls of the kernel
-CALL_CELLS = 1 << 20  # numbers handed over in one call
+CALL_CELLS = 1 << 17  # numbers handed over in one call: few enough to stay in the cache
 
 
 class Machine:
