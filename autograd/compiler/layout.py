@@ -153,7 +153,7 @@ class _Layout:
             self.code[V].append(self._moves(SPREAD, spread, self.slot[U, spread], self.slot[V, spread], after=-1))
 
     def _pooled(self, bank: int, nodes: Integers) -> Integers:
-        """One instruction for each node. For WANTS it has two operands: the halves of a dot, or a table and an index."""
+        """One instruction for each node. For WANTS it has two operands: a dot's halves, or a table and an index."""
         rows = self._rows(self.kind[nodes], self.slot[bank, nodes], self.slot[bank, nodes])
         start, end = self.first[nodes], self.first[nodes] + self.arity[nodes]
         rows[:, COUNT], rows[:, A], rows[:, B] = self.arity[nodes], start, self._is(LOOKUP)[nodes]
