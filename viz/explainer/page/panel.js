@@ -84,7 +84,7 @@ const tell = {
     const reached = [...new Set(steps.slice(first, done).map(step => step.input))].filter(node => node < box.span[0]);
     const progress = index => {
       const { count, of, total } = received(index, done);
-      return count < of ? `${format(total)} so far, from ${count} of ${of} uses` : format(total);
+      return count < of ? `${format(total)} (${count}/${of} uses)` : format(total);
     };
     return [
       heading(`Backward: through ${box.title}`),

@@ -15,7 +15,7 @@ const stage = {
     this.layout = sideways ? across : down;
     this.wires = this.layout.links.map(({ curve, label }) => element("g", {},
       element("path", { d: `M${curve.slice(0, 2)}C${curve.slice(2)}` }),
-      element("text", { x: label[0], y: label[1] + 4 })));
+      element("text", { x: label[0], y: label[1] + 1 })));
     this.boxes = screen.boxes.map((box, index) => this.buildBox(box, this.layout.boxes[index], onBox));
     byId("scene").replaceChildren(...this.wires, ...this.boxes);
     this.fit(READABLE);
