@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd.backprop import forward_order, operands, steps
-from autograd.value import Scalar, Value
+from autograd.value import Scalar, Value, as_value
 
 _ROUNDING = 2.0**-50  # a few units in the last place of a float
 
@@ -39,15 +39,15 @@ class GradientReport:
 def gradcheck(f: Callable[..., Scalar], point: Iterable[Scalar] | Scalar, rtol: float = 1e-5) -> GradientReport:
     """Compare the gradient of `f(*values)` at `point` with central differences. Leaves `.grad` alone."""
     given = point if isinstance(point, Iterable) else [point]
-    values = [x.detach() if isinstance(x, Value) else Value(x) for x in given]
+    values = [as_value(x).detach() for x in given]
     if not values:
         raise ValueError("gradcheck needs a point with at least one number")
-    root = _as_value(f(*values))
+    root = as_value(f(*values))
     gradient = {root: 1.0} | {step.input: step.total for step in steps(root)}
 
     def compare(value: Value) -> Comparison:
         def moved(number: float) -> float:
-            return _as_value(f(*(Value(number if x is value else x.data) for x in values))).data
+            return as_value(f(*(Value(number if x is value else x.data) for x in values))).data
 
         at, backprop = value.data, gradient.get(value, 0.0)
         # No one step suits every function: a long one meets curvature, a short one rounding.
@@ -70,10 +70,6 @@ def _difference(f: Callable[[float], float], at: float, length: float) -> tuple[
     high, low = f(at + length), f(at - length)
     width = (at + length) - (at - length)
     return (high - low) / width, _ROUNDING * (abs(high) + abs(low)) / width
-
-
-def _as_value(result: Scalar) -> Value:
-    return result if isinstance(result, Value) else Value(result)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, overload
 from autograd import hooks
 from autograd.backprop import forward_order, operands, sweep
 from autograd.rules import attach
-from autograd.value import Scalar, Value
+from autograd.value import Scalar, Value, as_value
 
 
 @overload
@@ -21,7 +21,7 @@ def grad(y: Scalar, xs: Value | Iterable[Value]) -> Value | list[Value]:
     if isinstance(xs, Value):
         return grad(y, [xs])[0]
     targets = _targets(xs)
-    root = y if isinstance(y, Value) else Value(y)
+    root = as_value(y)
 
     # Only the paths that lead to a target are worth building.
     relevant, order = set(targets), []
@@ -34,7 +34,7 @@ def grad(y: Scalar, xs: Value | Iterable[Value]) -> Value | list[Value]:
     for step in sweep(root, order, lambda node: _derivatives(node, relevant)):
         if step.input in totals:
             totals[step.input] = step.total
-    return [total if isinstance(total := totals[x], Value) else Value(total) for x in targets]
+    return [as_value(totals[x]) for x in targets]
 
 
 def jacobian(ys: Iterable[Scalar], xs: Iterable[Value]) -> list[list[Value]]:

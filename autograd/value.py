@@ -171,3 +171,8 @@ class Value:
 
 
 Scalar: TypeAlias = Value | float
+
+
+def as_value(x: Scalar) -> Value:
+    """`x` if it is a Value, and else a new leaf that holds it."""
+    return x if isinstance(x, Value) else Value(x)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import autograd
-from autograd import Scalar, Value, hooks
+from autograd import Value, hooks
 from autograd.rules import times
+from autograd.value import as_value
 from nn.data import Sample, flatten
 
 
@@ -68,7 +69,7 @@ def cross_entropy(logits: Sample, target: Sample) -> Value:
             )
         )
     return _average([
-        -autograd.take(autograd.log_softmax(map(_as_value, flatten(row))), index)
+        -autograd.take(autograd.log_softmax(map(as_value, flatten(row))), index)
         for row, index in zip(rows, classes, strict=True)
     ])  # fmt: skip
 
@@ -84,12 +85,8 @@ def _mean(loss: Callable[[Value, Any], Value], prediction: Sample, target: Sampl
     predictions, targets = flatten(prediction), flatten(target)
     if len(predictions) != len(targets):
         raise ValueError(f"the prediction has {len(predictions)} numbers, but the target has {len(targets)}")
-    return _average([loss(_as_value(p), t) for p, t in zip(predictions, targets, strict=True)])
+    return _average([loss(as_value(p), t) for p, t in zip(predictions, targets, strict=True)])
 
 
 def _average(losses: list[Value]) -> Value:
     return losses[0] if len(losses) == 1 else autograd.mean(losses)
-
-
-def _as_value(x: Scalar) -> Value:
-    return x if isinstance(x, Value) else Value(x)

@@ -15,6 +15,7 @@ from autograd.compiler.errors import user_line
 from autograd.compiler.machine import Machine
 from autograd.hooks import Cache
 from autograd.reductions import BadIndexError
+from autograd.value import as_value
 from nn import tree
 from nn.data import Datum, as_values, features
 from nn.module import Module
@@ -64,7 +65,7 @@ def _compiled(model: Any, loss: Loss | None, training: bool) -> autograd.Compile
 def _one_number(loss: Any) -> Value:
     if isinstance(loss, (list, tuple, np.ndarray)) or loss is None:
         raise ValueError(f"a loss function must give one Value, but gave a {type(loss).__name__}")
-    return loss if isinstance(loss, Value) else Value(loss)
+    return as_value(loss)
 
 
 class Runner:

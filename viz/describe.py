@@ -12,20 +12,24 @@ from viz.graph import Call, Graph
 
 def title(graph: Graph, box: Box) -> str:
     """The name of a box, if it has one."""
+    frame = box.within[-1] if box.within else None
     if box.kind == "call":
-        whole, outer = graph.names.of_module(box.calls[0].module), box.within
-        around = graph.names.of_module(outer[-1].module) + "." if outer else ""
-        return whole.removeprefix(around)
+        return _inside(graph, frame, graph.names.of_module(box.calls[0].module))
     if box.kind == "stretch":
         return f"⋯ {text.count(len(box.nodes), 'op')} ⋯"
     first, last = graph.names.of(box.nodes[0]), graph.names.of(box.nodes[-1])
     if box.is_single and box.kind == "outside" and not first and (calls := graph.calls[box.nodes[0]]):
         return graph.names.of_module(calls[-1].module)
-    if box.within and box.kind == "parameter":  # the frame around it says the rest
-        first, last = (name.removeprefix(graph.names.of_module(box.within[-1].module) + ".") for name in (first, last))
+    if box.kind == "parameter":
+        first, last = _inside(graph, frame, first), _inside(graph, frame, last)
     if box.is_single:
         return first
     return _range(first, last)
+
+
+def _inside(graph: Graph, frame: Call | None, name: str) -> str:
+    """A name without the part that the frame around it already says."""
+    return name.removeprefix(graph.names.of_module(frame.module) + ".") if frame else name
 
 
 def _range(first: str, last: str) -> str:
@@ -63,9 +67,7 @@ def module_summary(module: object) -> str:
 
 def frame_title(graph: Graph, call: Call, outer: Call | None, merged: bool) -> str:
     """The heading of an open call."""
-    name = graph.names.of_module(call.module)
-    if outer:
-        name = name.removeprefix(graph.names.of_module(outer.module) + ".")
+    name = _inside(graph, outer, graph.names.of_module(call.module))
     repeats, noun = graph.repeats[call.route], graph.repeat_noun(call)
     if repeats == (graph.repeats[outer.route] if outer else 1):
         return name

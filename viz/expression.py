@@ -11,6 +11,7 @@ from typing import Any
 import autograd
 from autograd import Value
 from autograd.op import OPS
+from autograd.value import as_value
 
 MAX_LENGTH = 300
 
@@ -41,8 +42,7 @@ def evaluate(expression: str, variables: dict[str, Value]) -> Value:
     except SyntaxError as error:
         hint = "give only the right-hand side" if "=" in expression else "write it like 2*x + sin(y)^2"
         raise ValueError(f"cannot read {expression!r}: {error.msg}; {hint}") from None
-    result = _walk(tree.body, variables)
-    return result if isinstance(result, Value) else Value(result)
+    return as_value(_walk(tree.body, variables))
 
 
 def _walk(node: ast.expr, variables: dict[str, Value]) -> Any:

@@ -17,7 +17,7 @@ from autograd.compiler.tape import Tape
 from autograd.compiler.trace import trace
 from autograd.compiler.watch import Watch
 from autograd.ieee import real
-from autograd.value import Value
+from autograd.value import Value, as_value
 
 # The shape of an argument, and whether `fn` is to get it as a NumPy array and not as lists.
 _Form = tuple[tuple[int, ...], bool]
@@ -140,7 +140,7 @@ def _has_values(arg: Any) -> bool:
 
 
 def _as_values(arg: Any) -> Any:
-    values = np.frompyfunc(lambda x: x if isinstance(x, Value) else Value(x), 1, 1)(np.array(arg, dtype=object))
+    values = np.frompyfunc(as_value, 1, 1)(np.array(arg, dtype=object))
     return values.tolist() if isinstance(arg, (list, tuple)) else values
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays import Floats, Integers, read_data, write_data
-from autograd.compiler.machine import BY_LIVE, CALL_CELLS, CALL_NANOSECONDS, Machine, aligned_zeros
+from autograd.compiler.machine import CALL_CELLS, CALL_NANOSECONDS, TO_LIVE, Machine, aligned_zeros
 from autograd.compiler.tape import CAREFUL, FIRST_LEAF
 from autograd.value import Value
 
@@ -71,7 +71,7 @@ class Descent:
 
         def descend(count: int, careful: bool) -> int:
             memory[CAREFUL], memory[len(memory) // 2 :][: machine.u_size] = careful, 0
-            batches = machine.program(BY_LIVE), memory, rows, order, noise, bounds, losses[:count]
+            batches = machine.program(TO_LIVE), memory, rows, order, noise, bounds, losses[:count]
             sound: int = self._descend(*batches, self._update.address, self._spans, self._state, self._settings)
             if sound < count:  # checking ahead would slow every step, so undo the whole run
                 fault = memory[:FIRST_LEAF].copy()

@@ -26,8 +26,8 @@ from autograd.compiler.trace import is_custom
 from autograd.reductions import BadIndexError, dot
 from autograd.value import Value
 
-# What to differentiate by, as the shift that finds its bits in an instruction's WANTS.
-BY_ARGUMENTS, BY_LIVE, FORWARD_ONLY = 0, 3, 6
+# Where gradients are to flow, as the shift that finds those bits in an instruction's WANTS.
+TO_ARGUMENTS, TO_LIVE, FORWARD_ONLY = 0, 3, 6
 
 _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _MANY_SINGLES = 256  # one-number instructions, which earn compiled versions of their own
@@ -80,7 +80,7 @@ class Machine:
         memory = self._loaded_memory()
         first = len(memory) // 2 + self.u_size
         gradient = memory[first : first + len(row)]
-        return self._differentiate(BY_ARGUMENTS, memory, row[None], 0, gradient), gradient.copy()
+        return self._differentiate(TO_ARGUMENTS, memory, row[None], 0, gradient), gradient.copy()
 
     def backward(self, *columns: Floats) -> float:
         """The mean output over the rows. Adds its gradient to the closed-over Values."""
@@ -89,7 +89,7 @@ class Machine:
         mean = 0.0
         for start, rows in self._chunks(columns):
             share = len(rows) / len(columns[0])
-            mean += share * self._differentiate(BY_LIVE, memory, rows, start, leaves)
+            mean += share * self._differentiate(TO_LIVE, memory, rows, start, leaves)
             if start == 0:
                 gradient = share * leaves[tape.live_slots]
             else:
