@@ -91,7 +91,7 @@ def test_stepping_forward_and_back(show):
     assert box(page, "x").locator(".grad").text_content() == f"grad {x.grad:.4g}"
     page.keyboard.press("PageUp")
     assert box(page, "x").locator(".grad").text_content().startswith("so far")
-    page.locator("#scrubber").fill("0")
+    page.locator("#scrubber").click(position={"x": 1, "y": 8})
     assert box(page, "x").locator(".grad").text_content() == ""
     assert layout == (page.get_attribute("#scene", "transform"), box(page, "h").get_attribute("transform"))
 
@@ -148,15 +148,26 @@ def test_the_quiz(show):
     page.click("#next")
     page.click("#next")  # does not move on before a try
     assert page.inner_text("#answer") == "?" and "21" not in page.text_content("#scene") + page.inner_text("main")
-    page.fill("#guess", "21")
+    page.keyboard.type("21")
     page.keyboard.press("Enter")
     assert page.inner_text("#verdict") == "Right."
     page.keyboard.press("End")
     page.keyboard.press("ArrowLeft")
     assert box(page, "x").locator(".grad").text_content() == "so far 1"
-    page.fill("#guess", "-2")
+    page.click("#guess")
+    page.keyboard.type("-2")
     page.click("#check")
     assert "Not quite" in page.inner_text("#verdict") and (number(page, "answer"), number(page, "total")) == (7, 8)
+
+
+def test_tab_reaches_every_box_and_control(show):
+    x = Value(3, "x")
+    page = show(viz.explain(x * 7).html)
+    reached = []
+    for _ in range(9):
+        page.keyboard.press("Tab")
+        reached.append(page.evaluate("document.activeElement.id || document.activeElement.dataset.name"))
+    assert {"quiz", "x", "out", "play", "next"} <= set(reached)
 
 
 def test_going_down_into_a_layer_and_a_neuron(show):

@@ -100,7 +100,7 @@ function quizForm(moment) {
     const close = exact || (Number.isFinite(truth) && Math.abs(top / bottom - truth) <= 0.02 * Math.abs(truth));
     settle(close ? "right" : "wrong", close ? "Right." : `Not quite: you said ${typed}.`);
   };
-  guess.onkeydown = event => event.key === "Enter" && check();
+  guess.addEventListener("keydown", event => event.key === "Enter" && check());
   return element("div", { class: "ask" }, guess,
     element("button", { id: "check", onclick: check }, "Check"),
     element("button", { onclick: () => settle("quiet", "Shown without a try.") }, "Show me"));

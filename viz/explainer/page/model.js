@@ -99,7 +99,8 @@ function element(tag, attributes = {}, ...children) {
     ? document.createElementNS(document.getElementById("stage").namespaceURI, tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) made[name] = value;
+    // A listener, because an `onkeydown` that returns false cancels the key.
+    if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
     else made.setAttribute(name, value);
   }
   made.append(...children.flat().filter(Boolean));
