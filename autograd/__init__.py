@@ -1,33 +1,43 @@
 """Scalar automatic differentiation. Read `value`, then `rules`, then `backprop`."""
 
-from autograd.value import Scalar, Value  # first, because the ops and the class refer to each other
-
-# isort: split
-from autograd.backprop import Step, steps
-from autograd.check import GradientReport, NonFinite, find_nonfinite, gradcheck
-from autograd.compiler import Compiled, TraceError, compile
+from autograd.check import GradientReport, gradcheck
+from autograd.compiler.compiled import Compiled, compile
+from autograd.compiler.errors import EagerWarning, TraceError
 from autograd.custom import define_op
-from autograd.derivatives import grad, hessian, jacobian
-from autograd.noise import uniform
-from autograd.reductions import dot, log_softmax, logsumexp, mean, softmax, sum, take
+from autograd.derivatives import Step, forward_steps, grad, hessian, jacobian, jvp, steps
+from autograd.noise import normal, uniform
+from autograd.nonfinite import NonFinite, find_nonfinite
+from autograd.reductions import dot, log_softmax, logsumexp, mean, softmax, std, sum, take, var
+from autograd.reductions import max as max
+from autograd.reductions import min as min
 from autograd.rules import (
+    acos,
+    acosh,
+    asin,
+    asinh,
     atan,
     atan2,
+    atanh,
+    ceil,
     clip,
     cos,
     cosh,
     equal,
-    erf,
     exp,
     expm1,
-    gelu,
+    floor,
+    hypot,
     leaky_relu,
     log,
     log1p,
+    log2,
+    log10,
+    logaddexp,
     maximum,
     minimum,
     relu,
     sigmoid,
+    sign,
     silu,
     sin,
     sinh,
@@ -36,12 +46,17 @@ from autograd.rules import (
     tan,
     tanh,
     where,
-)
+)  # fmt: skip
+from autograd.source import Source
+from autograd.special import erf, gelu, lgamma
+from autograd.value import Scalar, Value
 
+# `max` and `min` are left out, so that `from autograd import *` does not hide Python's, which take other arguments.
 __all__ = [
-    "Compiled", "GradientReport", "NonFinite", "Scalar", "Step", "TraceError", "Value", "atan", "atan2",
-    "clip", "compile", "cos", "cosh", "define_op", "dot", "equal", "erf", "exp", "expm1", "find_nonfinite",
-    "gelu", "grad", "gradcheck", "hessian", "jacobian", "leaky_relu", "log", "log1p", "log_softmax",
-    "logsumexp", "maximum", "mean", "minimum", "relu", "sigmoid", "silu", "sin", "sinh", "softmax",
-    "softplus", "sqrt", "steps", "sum", "take", "tan", "tanh", "uniform", "where",
+    "Compiled", "EagerWarning", "GradientReport", "NonFinite", "Scalar", "Source", "Step", "TraceError", "Value",
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "clip", "compile", "cos", "cosh", "define_op",
+    "dot", "equal", "erf", "exp", "expm1", "find_nonfinite", "floor", "forward_steps", "gelu", "grad", "gradcheck",
+    "hessian", "hypot", "jacobian", "jvp", "leaky_relu", "lgamma", "log", "log1p", "log2", "log10", "log_softmax",
+    "logaddexp", "logsumexp", "maximum", "mean", "minimum", "normal", "relu", "sigmoid", "sign", "silu", "sin", "sinh",
+    "softmax", "softplus", "sqrt", "std", "steps", "sum", "take", "tan", "tanh", "uniform", "var", "where",
 ]  # fmt: skip

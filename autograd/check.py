@@ -1,18 +1,21 @@
-"""Two tools for when a gradient looks wrong: compare it with finite differences, or find the first NaN."""
+"""Checking gradients against finite differences, and finding the op to blame when they differ."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from autograd.backprop import forward_order, operands, steps
+from autograd.backprop import topological_order
+from autograd.custom import CustomOp
+from autograd.derivatives import steps
 from autograd.value import Scalar, Value, as_value
 
 _ROUNDING = 2.0**-50  # a few units in the last place of a float
+_USES_TRIED = 20  # of each custom op
 
 
 class Comparison(NamedTuple):
-    """One input's derivative, found both ways."""
+    """One derivative, found both ways."""
 
     at: float
     backprop: float
@@ -20,11 +23,27 @@ class Comparison(NamedTuple):
     agrees: bool
 
 
+class WrongRule(NamedTuple):
+    """A custom op whose partial by the input at `position` is not the slope of its value."""
+
+    node: Value
+    position: int
+    comparison: Comparison
+
+    def __str__(self) -> str:
+        at, rule, numeric, _ = self.comparison
+        return (
+            f"the rule of the op {self.node.op!r} is wrong: by input {self.position}, at {at:.6g}, it gives "
+            f"{rule:.6g}, but the op's value has slope {numeric:.6g}"
+        )
+
+
 @dataclass(frozen=True)
 class GradientReport:
     """Truthy when backpropagation and finite differences agree on every input. Prints as a table."""
 
     rows: list[Comparison]
+    wrong_rules: list[WrongRule]
 
     def __bool__(self) -> bool:
         return all(row.agrees for row in self.rows)
@@ -33,72 +52,78 @@ class GradientReport:
         lines = [f"{'input':>5} {'at':>12} {'backprop':>16} {'difference':>16}"]
         for i, (at, backprop, numeric, agrees) in enumerate(self.rows):
             lines.append(f"{i:>5} {at:>12.6g} {backprop:>16.9g} {numeric:>16.9g}  {'ok' if agrees else 'WRONG'}")
-        return "\n".join(lines)
+        return "\n".join(lines + [f"{wrong}\n  {wrong.node.source}" for wrong in self.wrong_rules])
 
 
 def gradcheck(f: Callable[..., Scalar], point: Iterable[Scalar] | Scalar, rtol: float = 1e-5) -> GradientReport:
-    """Compare the gradient of `f(*values)` at `point` with central differences. Leaves `.grad` alone."""
-    given = point if isinstance(point, Iterable) else [point]
-    values = [as_value(x).detach() for x in given]
+    """Compare the gradient of `f(*values)` at `point` with central differences.
+
+    A leaf in `point`, such as a model's parameter, is itself nudged and then put back. `.grad` is left alone.
+    """
+    given = map(as_value, point if isinstance(point, Iterable) else [point])
+    values = [x if x.op is None else x.detach() for x in given]
     if not values:
         raise ValueError("gradcheck needs a point with at least one number")
     root = as_value(f(*values))
     gradient = {root: 1.0} | {step.input: step.total for step in steps(root)}
 
-    def compare(value: Value) -> Comparison:
+    def check(value: Value) -> Comparison:
         def moved(number: float) -> float:
-            return as_value(f(*(Value(number if x is value else x.data) for x in values))).data
+            try:
+                value.data = number
+                return as_value(f(*values)).data
+            finally:
+                value.data = at
 
-        at, backprop = value.data, gradient.get(value, 0.0)
-        # No one step suits every function: a long one meets curvature, a short one rounding.
-        lengths = [1e-5 * max(abs(at), 1), 1e-5, 1e-7, 1e-5 * abs(at) or 1e-9]
-        slopes = [_difference(moved, at, length) for length in lengths if at + length != at]
-        sound = [(slope, noise) for slope, noise in slopes if math.isfinite(slope)]
-        if not sound:
-            return Comparison(at, backprop, math.nan, False)
-        estimates, noises = zip(*sound, strict=True)
-        best = min(estimates, key=lambda slope: abs(slope - backprop))
-        # Rounding inside f shows as estimates that disagree, or as no change at all.
-        hidden_noise = min(10 * (max(estimates) - min(estimates)), 1e-10) if best else 1e-10
-        return Comparison(at, backprop, best, abs(best - backprop) <= rtol * abs(best) + min(noises) + hidden_noise)
+        at = value.data
+        return compare(moved, at, gradient.get(value, 0.0), rtol)
 
-    return GradientReport([compare(value) for value in values])
+    rows = [check(value) for value in values]
+    return GradientReport(rows, [] if all(row.agrees for row in rows) else wrong_rules(root, rtol))
 
 
-def _difference(f: Callable[[float], float], at: float, length: float) -> tuple[float, float]:
-    """The slope across `at`, and how much of it may be rounding."""
-    high, low = f(at + length), f(at - length)
-    width = (at + length) - (at - length)
-    return (high - low) / width, _ROUNDING * (abs(high) + abs(low)) / width
+def wrong_rules(root: Value, rtol: float = 1e-5) -> list[WrongRule]:
+    """The custom ops behind `root` whose partials differ from the slopes of their values, each once."""
+    uses: dict[CustomOp, list[Value]] = {}
+    for node in topological_order(root):
+        if isinstance(node._op, CustomOp) and math.isfinite(node._out):
+            uses.setdefault(node._op, []).append(node)
+    found = []
+    for nodes in uses.values():
+        wrong = [rule for node in nodes[:: -(-len(nodes) // _USES_TRIED)] for rule in _check_rule(node, rtol)]
+        found += wrong[:1]
+    return found
 
 
-@dataclass(frozen=True)
-class NonFinite:
-    """Where a graph first held a NaN or an infinity."""
+def _check_rule(node: Value, rtol: float) -> Iterable[WrongRule]:
+    op, numbers = node._op, node._numbers
+    for i, slope in enumerate(op.slopes(node._inputs, numbers, node._out)):
 
-    node: Value
-    kind: str  # "value" or "derivative"
-    number: float
-    inputs: tuple[float, ...]
+        def moved(number: float, i: int = i) -> float:
+            return op.compute(*numbers[:i], number, *numbers[i + 1 :])  # type: ignore[no-any-return]
 
-    @property
-    def op(self) -> str | None:
-        """The name of the op; None if the root is a leaf."""
-        return self.node.op
-
-    def __str__(self) -> str:
-        shown = [f"{x:.6g}" for x in self.inputs[:6]] + ["…"] * (len(self.inputs) > 6)
-        return f"the {self.kind} of {self.op or 'the leaf'}({', '.join(shown)}) is {self.number}"
+        if slope is not None and not (found := compare(moved, numbers[i], slope, rtol)).agrees:
+            step = 1e-6 * max(abs(found.at), 1)
+            left, right = (node._out - moved(found.at - step)) / step, (moved(found.at + step) - node._out) / step
+            if math.isclose(left, right, rel_tol=0.01, abs_tol=1e-4):  # at a kink, no one slope is right
+                yield WrongRule(node, i, found)
 
 
-def find_nonfinite(root: Value) -> NonFinite | None:
-    """The first op whose value, or else whose part in the backward pass, is NaN or infinite."""
-    if root._op is None and not math.isfinite(root.data):
-        return NonFinite(root, "value", root.data, ())
-    for node in forward_order(root):
-        if not math.isfinite(node._out):
-            return NonFinite(node, "value", node._out, tuple(operands(node)[1]))
-    for step in steps(root):
-        if not math.isfinite(step.total):
-            return NonFinite(step.node, "derivative", step.total, tuple(operands(step.node)[1]))
-    return None
+def compare(f: Callable[[float], float], at: float, claimed: float, rtol: float) -> Comparison:
+    """Whether `claimed` is the slope of `f` at a point."""
+    estimates, noises = [], []
+    # No one step suits every function: a long one meets curvature, a short one rounding.
+    for length in 1e-5 * max(abs(at), 1), 1e-5, 1e-7, 1e-5 * abs(at) or 1e-9:
+        if width := (at + length) - (at - length):
+            high, low = f(at + length), f(at - length)
+            if math.isfinite(slope := (high - low) / width):
+                if abs(slope - claimed) <= rtol * abs(slope):
+                    return Comparison(at, claimed, slope, True)
+                estimates.append(slope)
+                noises.append(_ROUNDING * (abs(high) + abs(low)) / width)
+    if not estimates:
+        return Comparison(at, claimed, math.nan, False)
+    best = min(estimates, key=lambda slope: abs(slope - claimed))
+    # Rounding inside f shows as estimates that disagree, or as no change at all.
+    hidden_noise = min(10 * (max(estimates) - min(estimates)), 1e-10) if best else 1e-10
+    return Comparison(at, claimed, best, abs(best - claimed) <= rtol * abs(best) + min(noises) + hidden_noise)

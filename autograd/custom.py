@@ -1,9 +1,50 @@
 """Ops that users define."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
 
-from autograd.op import Op, Partial, function_of
-from autograd.signatures import Nary
+from autograd.interop import ieee
+from autograd.interop.ieee import FAULTS
+from autograd.interop.signatures import Nary
+from autograd.op import Op, Partial, real
+from autograd.value import Value, as_value
+
+
+class CustomOp(Op):
+    """An op whose functions may be any Python."""
+
+    home = ""  # the module that defined it
+
+    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        pairs = zip(inputs, self.partials, strict=True)
+        return [None if x is None else self.slope(partial, *numbers, out) for x, partial in pairs]
+
+    def slope(self, partial: Partial, *numbers: Any) -> Any:
+        """One partial: a Value if any of `numbers` is one, and else a float."""
+        if any(isinstance(x, Value) for x in numbers):
+            try:
+                return partial(*map(as_value, numbers))
+            except TypeError as error:
+                raise TypeError(
+                    f"a partial of the op {self.name!r} runs only on floats, so it cannot be shown as a formula or "
+                    "differentiated again. Write it with ops, such as autograd.cos in place of math.cos."
+                ) from error
+        try:
+            slope = ieee.call(partial, *numbers)
+            return slope.data if isinstance(slope, Value) else real(slope)
+        except (*FAULTS, TypeError, AttributeError):  # floats go complex, and have no .exp()
+            return as_value(partial(*map(Value, numbers)))._data
+
+    def __reduce__(self) -> Any:
+        """By name, as a function is pickled, since its lambdas cannot be."""
+        names = [name for name, thing in getattr(sys.modules.get(self.home), "__dict__", {}).items() if thing is self]
+        return (_defined_in, (self.home, names[0])) if names else (CustomOp, (self.name, self.value, *self.partials))
+
+
+def _defined_in(module: str, name: str) -> Any:
+    return getattr(import_module(module), name)
 
 
 def define_op(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
@@ -20,4 +61,6 @@ def define_op(name: str, value: Callable[..., float], *partials: Partial) -> Nar
         raise TypeError(f"an op's name comes first and is a string, but got {type(name).__name__}")
     if not partials or not all(map(callable, (value, *partials))):
         raise TypeError(f"{name} needs a value function, and then one function for each input's partial")
-    return function_of(Op(name, value, partials, is_custom=True))
+    op = CustomOp(name, value, *partials)
+    op.home = sys._getframe(1).f_globals.get("__name__", "")
+    return op

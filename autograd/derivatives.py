@@ -1,15 +1,67 @@
-"""Derivatives that are Values themselves, so that they can be drawn and differentiated again.
+"""The chain rule with a record of each step, in both directions; and derivatives that are Values themselves.
 
-This is the sweep of `backprop`, with each partial worked out on Values in place of floats.
+`reverse_sweep` is the loop of `backprop`, and `forward_sweep` is its mirror image. Given the local derivatives as
+floats, they make tables. Given them as Values, they build a graph that can be drawn and differentiated again.
 """
 
-from collections.abc import Iterable
-from typing import Any, overload
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias, overload
 
-from autograd import hooks
-from autograd.backprop import forward_order, operands, sweep
-from autograd.rules import attach
-from autograd.value import Scalar, Value, as_value
+from autograd.backprop import topological_order
+from autograd.graph import local_derivatives
+from autograd.rules import attach, times
+from autograd.value import Scalar, Value, as_value, notify
+
+Totals: TypeAlias = dict[int, Any]  # by serial number
+Derivatives: TypeAlias = Callable[[Value], list[tuple[Value, Any]]]
+
+
+class Step(NamedTuple):
+    """The chain rule on the edge from `input` to `node`: `upstream × local = contribution`."""
+
+    node: Value
+    input: Value
+    upstream: float  # in reverse mode, the gradient of `node`; in forward mode, the tangent of `input`
+    local: float  # the partial derivative of `node` by `input`
+    contribution: float
+    total: float  # what the other end of the edge has received so far, this included
+
+
+def reverse_sweep(order: Sequence[Value], gradients: Totals, derivatives: Derivatives) -> Iterator[Step]:
+    """Carry `gradients` from each node to its inputs."""
+    for node in reversed(order):
+        if node._serial in gradients:
+            upstream = gradients[node._serial]
+            for x, local in derivatives(node):
+                yield Step(node, x, upstream, local, *_pass_on(upstream, local, gradients, x))
+
+
+def forward_sweep(order: Sequence[Value], tangents: Totals, derivatives: Derivatives) -> Iterator[Step]:
+    """Carry `tangents` to each node from its inputs."""
+    for node in order:
+        for x, local in derivatives(node):
+            if x._serial in tangents:
+                yield Step(node, x, tangents[x._serial], local, *_pass_on(tangents[x._serial], local, tangents, node))
+
+
+def _pass_on(upstream: Any, local: Any, totals: Totals, receiver: Value) -> tuple[Any, Any]:
+    contribution = upstream if type(local) is float and local == 1 else times(upstream, local)
+    key = receiver._serial
+    totals[key] = totals[key] + contribution if key in totals else contribution
+    return contribution, totals[key]
+
+
+def steps(root: Value) -> list[Step]:
+    """The backward pass from `root` as records, one for each edge, in order. Leaves `.grad` alone."""
+    notify("calling steps()", root)
+    return list(reverse_sweep(topological_order(root), {root._serial: 1.0}, local_derivatives))
+
+
+def forward_steps(root: Value, x: Value) -> list[Step]:
+    """Forward mode as records, one for each edge between `x` and `root`. The last total is ∂root/∂x."""
+    notify("calling forward_steps()", root)
+    return list(forward_sweep(topological_order(root), {_values(x)[0]._serial: 1.0}, local_derivatives))
 
 
 @overload
@@ -20,56 +72,83 @@ def grad(y: Scalar, xs: Value | Iterable[Value]) -> Value | list[Value]:
     """The derivative of `y` by one Value, or by each of several. Leaves `.grad` alone."""
     if isinstance(xs, Value):
         return grad(y, [xs])[0]
-    targets = _targets(xs)
-    root = as_value(y)
+    root, targets = as_value(y), _values(xs)
+    return _sweep(reverse_sweep, *_between(targets, [root]), {root._serial: 1.0}, targets)
 
-    # Only the paths that lead to a target are worth building.
-    relevant, order = set(targets), []
-    for node in forward_order(root):
-        if not relevant.isdisjoint(operands(node)[0]):
-            relevant.add(node)
-            order.append(node)
 
-    totals: dict[Value, Any] = dict.fromkeys(targets, 0.0) | {root: 1.0}
-    for step in sweep(root, order, lambda node: _derivatives(node, relevant)):
-        if step.input in totals:
-            totals[step.input] = step.total
-    return [as_value(totals[x]) for x in targets]
+@overload
+def jvp(ys: Scalar, xs: Value | Iterable[Value], tangents: Scalar | Iterable[Scalar]) -> Value: ...
+@overload
+def jvp(ys: Iterable[Scalar], xs: Value | Iterable[Value], tangents: Scalar | Iterable[Scalar]) -> list[Value]: ...
+def jvp(ys: Any, xs: Any, tangents: Any) -> Any:
+    """How fast `ys` change when `xs` change at the rates `tangents`: the Jacobian times a vector, in one pass."""
+    if not isinstance(ys, Iterable):
+        return jvp([ys], xs, tangents)[0]
+    roots, sources = list(map(as_value, ys)), _values(xs)
+    rates = list(tangents) if isinstance(tangents, Iterable) else [tangents]
+    if len(rates) != len(sources):
+        raise ValueError(f"jvp takes a tangent for each of the {len(sources)} xs, but got {len(rates)}")
+    seeds: Totals = {}
+    for x, rate in zip(sources, rates, strict=True):
+        _pass_on(rate, 1.0, seeds, x)
+    return _sweep(forward_sweep, *_between(sources, roots), seeds, roots)
 
 
 def jacobian(ys: Iterable[Scalar], xs: Iterable[Value]) -> list[list[Value]]:
-    """The derivative of each of `ys` (rows) by each of `xs` (columns)."""
-    targets = _targets(xs)
-    return [grad(y, targets) for y in ys]
+    """The derivative of each of `ys` (rows) by each of `xs` (columns). It takes a pass for each of the fewer."""
+    roots, targets = list(map(as_value, ys)), _values(xs)
+    graph = _between(targets, roots)
+    if len(roots) <= len(targets):
+        return [_sweep(reverse_sweep, *graph, {y._serial: 1.0}, targets) for y in roots]
+    columns = [_sweep(forward_sweep, *graph, {x._serial: 1.0}, roots) for x in targets]
+    return [[column[i] for column in columns] for i in range(len(roots))]
 
 
 def hessian(y: Scalar, xs: Iterable[Value]) -> list[list[Value]]:
     """The second derivatives of `y` by each pair of `xs`."""
-    targets = _targets(xs)
+    targets = _values(xs)
     return jacobian(grad(y, targets), targets)
 
 
-def _targets(xs: Any) -> list[Value]:
-    targets = list(xs) if isinstance(xs, Iterable) else [xs]
-    for x in targets:
+def _values(xs: Any) -> list[Value]:
+    values = list(xs) if isinstance(xs, Iterable) else [xs]
+    for x in values:
         if not isinstance(x, Value):
             raise TypeError(f"a derivative is taken by a Value, but got {type(x).__name__}: wrap it in Value()")
-    return targets
+    return values
 
 
-def _derivatives(node: Value, relevant: set[Value]) -> list[tuple[Value, Any]]:
-    assert node._op is not None
-    if tracing := hooks.tracer():
-        tracing.require_traced(node)
-    inputs, numbers = operands(node)
-    wanted = [source if source in relevant else None for source in inputs]
-    then = tuple(map(_as_it_was, inputs, numbers))
-    slopes = node._op.slopes(wanted, then, _as_it_was(node, node._out))
-    return [(source, slope) for source, slope in zip(wanted, slopes, strict=True) if source is not None]
+def _sweep(
+    sweep: Any, order: list[Value], derivatives: Derivatives, totals: Totals, wanted: list[Value]
+) -> list[Value]:
+    for _ in sweep(order, totals, derivatives):
+        pass
+    return [as_value(totals.get(x._serial, 0.0)) for x in wanted]
 
 
-def _as_it_was(source: Value | None, number: float) -> Any:
-    """Stands for `source` with the number that the forward pass saw, even if its `.data` has changed."""
-    if source is None:
+def _between(xs: list[Value], ys: list[Value]) -> tuple[list[Value], Derivatives]:
+    """The nodes on the paths from `xs` to `ys`, and their local derivatives as Values, each built once."""
+    reached, order = {x._serial for x in xs}, []
+    for node in topological_order(*ys):
+        if any(x is not None and x._serial in reached for x in node._inputs):
+            reached.add(node._serial)
+            order.append(node)
+    notify("differentiating", *order[:1])
+    built: dict[int, list[tuple[Value, Any]]] = {}
+
+    def derivatives(node: Value) -> list[tuple[Value, Any]]:
+        if node._serial not in built:
+            wanted = [x if x is not None and x._serial in reached else None for x in node._inputs]
+            then = tuple(map(_as_it_was, node._inputs, node._numbers))
+            slopes = node._op.slopes(wanted, then, _as_it_was(node, node._out))
+            built[node._serial] = [(x, slope) for x, slope in zip(wanted, slopes, strict=True) if x is not None]
+        return built[node._serial]
+
+    return order, derivatives
+
+
+def _as_it_was(x: Value | None, number: float) -> Any:
+    """Stands for `x` with the number that the forward pass saw, even if its `.data` has changed."""
+    if x is None:
         return number
-    return source if source._data is number else attach(number, source, 1.0)
+    return x if x._data == number or (math.isnan(x._data) and math.isnan(number)) else attach(number, x, 1.0)

@@ -2,11 +2,26 @@
 
 import numpy as np
 
-from autograd import hooks
+from autograd.compiler.tracing.numbers import stand_in
+from autograd.compiler.tracing.tracer import current_tracer
 from autograd.value import Scalar
 
 
 def uniform(generator: np.random.Generator) -> Scalar:
     """The next number in [0, 1) from `generator`. Compiled code draws it afresh for each row of each call."""
-    tracing = hooks.tracer()
-    return tracing.draw(generator) if tracing else generator.random()
+    return _draw(generator, "random")
+
+
+def normal(generator: np.random.Generator) -> Scalar:
+    """The next standard normal number from `generator`. Compiled code draws it afresh for each row of each call."""
+    return _draw(generator, "standard_normal")
+
+
+def _draw(generator: np.random.Generator, method: str) -> Scalar:
+    if not isinstance(generator, np.random.Generator):
+        raise TypeError(f"expected a generator from np.random.default_rng(), but got {type(generator).__name__}")
+    tracer = current_tracer()
+    if tracer is None:
+        return getattr(generator, method)()  # type: ignore[no-any-return]
+    key, number = tracer.draw(generator, method)
+    return tracer.as_input(stand_in(float, number), key)

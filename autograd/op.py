@@ -1,233 +1,139 @@
-"""From a row of the calculus table to a function that computes it and grows the graph.
+"""An op is a name, a function on floats, and a partial derivative for each input.
 
-Given plain numbers, such a function returns a float. Given any Value, it returns a new Value that records
-the op, its inputs and the numbers that they held. One-input and two-input ops have factories of their own,
-because they are nearly all of a graph and a generic call takes three times as long.
+Calling one on plain numbers gives a float. If any operand is a Value, the op hands that Value the job of making
+a node. So this file and `rules` know nothing of graphs, and the same rules serve floats and Values alike.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import autograd.value as core
-from autograd import hooks
-from autograd.hooks import current_scope, tracers
-from autograd.ieee import FAULTS, REAL, evaluate, real
-from autograd.signatures import Binary, Nary, Operator, Unary
-from autograd.ufuncs import elementwise
+import numpy as np
+
+from autograd.interop import ieee
+from autograd.interop.ieee import FAULTS, REAL
+from autograd.interop.signatures import Binary, Nary, Operand, Unary
+from autograd.interop.ufuncs import elementwise
 
 Partial: TypeAlias = Callable[..., Any]
-Operands: TypeAlias = tuple[tuple[Any, ...], tuple[float, ...]]
 
-OPS: dict[str, Any] = {}  # the function of each built-in op, by name
-_new = object.__new__
-_SMALL: dict[Any, float] = {n: float(n) for n in range(-256, 257)}  # so that `x + 1` need not allocate a 1.0
+OPS: dict[str, Any] = {}  # the built-in ops, by name
+_WHOLE: dict[Any, float] = {n: float(n) for n in range(-256, 257)}  # so that `x + 1` need not allocate a 1.0
 
 
-@dataclass(frozen=True, eq=False, slots=True)
 class Op:
-    """A name, a value function on floats, and one partial derivative for each input."""
+    """An operation of a fixed number of inputs. A partial takes those inputs, and then the output."""
 
-    name: str
-    value: Callable[..., float]
-    partials: tuple[Partial, ...]
-    is_custom: bool = False  # from `define_op`
+    def __init__(self, name: str, value: Callable[..., float], *partials: Partial) -> None:
+        self.name = self.__name__ = name
+        self.value, self.partials = value, partials
+        self.__doc__ = f"The op `{name}`: gives a Value if any input is one, and else a float."
 
-    def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
-        """The partials at `operands`, for each of `inputs` that is not None."""
-        return [
-            None if source is None else _slope(partial, *operands, out)
-            for source, partial in zip(inputs, self.partials, strict=True)
-        ]
+    def __call__(self, *operands: Any) -> Any:
+        if len(operands) != len(self.partials):
+            raise TypeError(f"{self.name} takes {len(self.partials)} inputs, but got {len(operands)}")
+        recorder = None
+        for x in operands:
+            if type(x) is float:
+                continue
+            if isinstance(x, Operand):
+                recorder = x if recorder is None else recorder
+            elif isinstance(x, np.ndarray):
+                return elementwise(self, *operands)
+        return self.compute(*map(real, operands)) if recorder is None else recorder._apply(self, operands)
+
+    def compute(self, *numbers: float) -> float:
+        """The result for some floats. Where Python would raise, as for log(0), it is the IEEE answer."""
+        try:
+            return float(self.value(*numbers))
+        except (*FAULTS, TypeError):  # the last is a complex result
+            return ieee.evaluate(self.value, *numbers)
+
+    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        """The local derivatives at `numbers`, by each of `inputs` that is not None."""
+        pairs = zip(inputs, self.partials, strict=True)
+        return [None if x is None else ieee.call(partial, *numbers, out) for x, partial in pairs]
+
+    def __deepcopy__(self, memo: object) -> "Op":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+    def __reduce__(self) -> Any:
+        return _built_in, (self.name,)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Reduction:
-    """An op on any number of inputs. One function gives all of its partials."""
-
-    name: str
-    value: Callable[..., float]
-    gradient: Callable[[Sequence[Any]], Sequence[Any]]
-    is_custom: bool = False
-
-    def slopes(self, inputs: Sequence[object], operands: Sequence[Any], out: Any) -> Sequence[Any]:
-        """The partials at `operands`."""
-        return self.gradient(operands)
+# Ops of one or two inputs are nearly all of a graph, and take a third of the time when they need not loop.
 
 
-def _slope(partial: Partial, *operands: Any) -> Any:
-    try:
-        slope = partial(*operands)
-        return slope if isinstance(slope, core.Value) else real(slope)
-    except (*FAULTS, TypeError, AttributeError):
-        # Floats raise on 1 / 0, go complex and have no .exp(). Values have none of these troubles.
-        slope = partial(*(x if isinstance(x, core.Value) else core.Value(x) for x in operands))
-        if isinstance(slope, core.Value):
-            return slope if any(isinstance(x, core.Value) for x in operands) else slope._data
-        return real(slope)
+class UnaryOp(Op):
+    """An op of one input."""
+
+    def __call__(self, x: Any) -> Any:
+        return self.compute(x) if type(x) is float else super().__call__(x)
+
+    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        try:
+            return (self.partials[0](numbers[0], out),)
+        except FAULTS:
+            return super().slopes(inputs, numbers, out)
+
+
+class BinaryOp(Op):
+    """An op of two inputs."""
+
+    def __call__(self, a: Any, b: Any) -> Any:
+        return self.compute(a, b) if type(a) is type(b) is float else super().__call__(a, b)
+
+    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        (by_a, by_b), (a, b) = self.partials, numbers
+        try:
+            return None if inputs[0] is None else by_a(a, b, out), None if inputs[1] is None else by_b(a, b, out)
+        except FAULTS:
+            return super().slopes(inputs, numbers, out)
+
+
+class Reduction(Op):
+    """An op of any number of inputs. One function, of the inputs and the output, gives all of its partials."""
+
+    def __init__(self, name: str, value: Callable[..., float], gradient: Partial) -> None:
+        super().__init__(name, value)
+        self.gradient = gradient
+
+    def __call__(self, *operands: Any) -> Any:
+        for x in operands:
+            if isinstance(x, Operand):
+                return x._apply(self, operands)
+        return self.compute(*map(real, operands))
+
+    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        """The local derivatives at `numbers`."""
+        return self.gradient(numbers, out)  # type: ignore[no-any-return]
 
 
 def unary(name: str, value: Callable[[float], float], partial: Partial) -> Unary:
     """Add an op of one input to the table."""
-    op = Op(name, value, (partial,))
-
-    def apply(a: Any, /) -> Any:
-        if type(a) is float:
-            x, a = a, None
-        elif isinstance(a, core.Value):
-            x = a._data
-        elif isinstance(a, REAL):
-            x, a = float(a), None
-        else:
-            return elementwise(apply, a)
-        try:
-            out = value(x)
-        except FAULTS:
-            out = evaluate(value, x)
-        if a is None:
-            return out
-        node = _new(core.Value)
-        node._data = node._out = out
-        node._grad = 0.0
-        node._op = op
-        node._a, node._x = a, x
-        node._b = node._y = None
-        node._scope = current_scope()
-        if tracers:
-            hooks.made(node)
-        return node
-
-    return OPS.setdefault(name, _named(apply, op))  # type: ignore[no-any-return]
+    return OPS.setdefault(name, UnaryOp(name, value, partial))  # type: ignore[no-any-return]
 
 
 def binary(name: str, value: Callable[[float, float], float], *partials: Partial) -> Binary:
     """Add an op of two inputs to the table."""
-    op = Op(name, value, partials)
-    left, right = _method(op, on_right=False), _method(op, on_right=True)
-
-    def apply(a: Any, b: Any, /) -> Any:
-        if isinstance(a, core.Value):
-            result = left(a, b)
-        elif isinstance(b, core.Value):
-            result = right(b, a)
-        elif isinstance(a, REAL) and isinstance(b, REAL):
-            result = compute(value, float(a), float(b))
-        else:
-            result = NotImplemented
-        return elementwise(apply, a, b) if result is NotImplemented else result
-
-    return OPS.setdefault(name, _named(apply, op))  # type: ignore[no-any-return]
-
-
-def operators(function: Binary) -> tuple[Operator, Operator]:
-    """A two-input op as methods: for a Value on its left, as in `x * 2`, and for one on its right."""
-    return _method(function.op, on_right=False), _method(function.op, on_right=True)
-
-
-def _method(op: Op, on_right: bool) -> Any:
-    value = op.value
-
-    def apply(a: Any, b: Any, /) -> Any:
-        x = a._data
-        if type(b) is float:
-            y, b = b, None
-        elif isinstance(b, core.Value):
-            y = b._data
-        elif isinstance(b, REAL):
-            y, b = _SMALL.get(b) or float(b), None
-        else:
-            return NotImplemented  # an array, say, which knows what to do
-        if on_right:
-            a, b, x, y = b, a, y, x
-        node = _new(core.Value)
-        try:
-            node._data = node._out = value(x, y)
-        except FAULTS:
-            node._data = node._out = evaluate(value, x, y)
-        node._op = op
-        node._a = a
-        node._b = b
-        node._x = x
-        node._y = y
-        node._grad = 0.0
-        node._scope = current_scope()
-        if tracers:
-            hooks.made(node)
-        return node
-
-    return apply
-
-
-def compute(value: Callable[..., float], *numbers: float) -> float:
-    """A value function's result, under IEEE rules."""
-    try:
-        return float(value(*numbers))
-    except (*FAULTS, TypeError):  # the last is a complex result
-        return evaluate(value, *numbers)
+    return OPS.setdefault(name, BinaryOp(name, value, *partials))  # type: ignore[no-any-return]
 
 
 def nary(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
     """Add an op of any fixed number of inputs to the table."""
-    return OPS.setdefault(name, function_of(Op(name, value, partials)))  # type: ignore[no-any-return]
+    return OPS.setdefault(name, Op(name, value, *partials))  # type: ignore[no-any-return]
 
 
-def function_of(op: Op) -> Nary:
-    """The function that applies `op`."""
-
-    def apply(*operands: Any) -> Any:
-        if len(operands) != len(op.partials):
-            raise TypeError(f"{op.name} takes {len(op.partials)} inputs, but got {len(operands)}")
-        if all(isinstance(x, (core.Value, *REAL)) for x in operands):
-            return apply_wide(op, operands)
-        return elementwise(apply, *operands)
-
-    return _named(apply, op)  # type: ignore[no-any-return]
+def real(number: object) -> float:
+    """`number` as a float, if it is a real number."""
+    if type(number) is float:
+        return number
+    if isinstance(number, REAL):
+        return number._data if isinstance(number, Operand) else _WHOLE.get(number) or float(number)
+    raise TypeError(f"expected a real number, but got {type(number).__name__} {number!r:.60}")
 
 
-def gather(operands: tuple[Any, ...]) -> Operands:
-    """Split Values and numbers into a node's inputs (None for a plain number) and what they hold now."""
-    kind = core.Value
-    inputs: list[core.Value | None] = []
-    numbers: list[float] = []
-    for x in operands:
-        if type(x) is not float and isinstance(x, kind):
-            inputs.append(x)
-            numbers.append(x._data)
-        else:
-            inputs.append(None)
-            numbers.append(x if type(x) is float else real(x))
-    return tuple(inputs), tuple(numbers)
-
-
-def apply_wide(op: Op | Reduction, operands: tuple[Any, ...]) -> Any:
-    """Apply an op to a tuple of Values and numbers."""
-    inputs, numbers = gathered = gather(operands)
-    out = compute(op.value, *numbers)
-    for source in inputs:
-        if source is not None:
-            return wide_node(op, out, gathered, ((), ()))
-    return out
-
-
-def wide_node(op: Op | Reduction, out: float, first: Operands, second: Operands) -> core.Value:
-    """A node of many operands. They come in two parts, so that the neurons of a layer can share one."""
-    node = _new(core.Value)
-    node._data = node._out = out
-    node._grad = 0.0
-    node._op = op
-    node._a, node._x = first
-    node._b, node._y = second
-    node._scope = current_scope()
-    if tracers:
-        hooks.made(node)
-    return node
-
-
-def _named(function: Any, op: Op) -> Any:
-    function.op = op
-    function.__name__ = function.__qualname__ = op.name
-    function.__module__ = "autograd"
-    function.__doc__ = f"The op `{op.name}`: gives a Value if any input is one, and else a float."
-    return function
+def _built_in(name: str) -> Op:
+    return OPS[name]  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""Ops over sequences. `dot`, `sum` and `take` are one node however long the sequence is."""
+"""Ops over sequences. `dot`, `sum`, `max`, `min` and `take` are one node however long the sequence is."""
 
 import builtins
 import math
@@ -6,45 +6,45 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from autograd import hooks
-from autograd.op import Operands, Reduction, apply_wide, wide_node
-from autograd.rules import equal, exp, hold, log, maximum, where
-from autograd.value import Scalar, Value
+from autograd.op import Reduction
+from autograd.rules import div, equal, exp, floor, log, sqrt
+from autograd.value import Scalar, Value, notify, observers
 
 
 class BadIndexError(IndexError, ValueError):
     """An index that is not a whole number within the sequence."""
 
-    @classmethod
-    def of(cls, index: float, size: int) -> "BadIndexError":
-        """The error for `index` into `size` items."""
-        return cls(f"class or lookup index {index:g} is out of range: expected a whole number from 0 to {size - 1}")
+
+def _greatest(*numbers: float) -> float:
+    return math.nan if any(map(math.isnan, numbers)) else builtins.max(numbers)
 
 
-def position(index: float, size: int) -> int:
-    """`index` as an integer, if it points at one of `size` items."""
-    if not (0 <= index < size and index % 1 == 0):
-        raise BadIndexError.of(index, size)
-    return int(index)
+def _shared_by_ties(xs: Sequence[Any], out: Any) -> list[Any]:
+    chosen = [equal(x, out) for x in xs]
+    ties = sum(chosen)
+    return [div(share, ties) for share in chosen]
 
 
-def _pick(*numbers: float) -> float:
-    return numbers[position(numbers[-1], len(numbers) - 1)]
-
-
-def _sum_of_products(*numbers: float) -> float:
-    return float(builtins.sum(map(operator.mul, numbers, numbers[len(numbers) // 2 :])))
-
-
-def _swap_halves(xs: Any) -> Any:
+def _opposite_numbers(xs: Any, out: Any) -> Any:
     half = len(xs) // 2
     return xs[half:] + xs[:half]
 
 
-# The inputs of `dot` are one sequence and then the other, so the partial by each is its opposite number.
-DOT = Reduction("dot", _sum_of_products, _swap_halves)
-SUM = Reduction("sum", lambda *numbers: builtins.sum(numbers), lambda xs: [1.0] * len(xs))
-TAKE = Reduction("take", _pick, lambda xs: [*(equal(xs[-1], float(i)) for i in range(len(xs) - 1)), 0.0])
+def _pick(*numbers: float) -> float:
+    return numbers[_position(numbers[-1], len(numbers) - 1)]
+
+
+# The inputs of `dot` are one sequence and then the other, and those of `take` are the sequence and then the index.
+DOT = Reduction("dot", lambda *xs: builtins.sum(map(operator.mul, xs, xs[len(xs) // 2 :])), _opposite_numbers)
+SUM = Reduction("sum", lambda *xs: builtins.sum(xs), lambda xs, out: [1.0] * len(xs))
+MAX = Reduction("max", _greatest, _shared_by_ties)
+MIN = Reduction("min", lambda *xs: -_greatest(*map(operator.neg, xs)), _shared_by_ties)
+TAKE = Reduction("take", _pick, lambda xs, out: [*(equal(xs[-1], float(i)) for i in range(len(xs) - 1)), 0.0])
+
+# What softmax subtracts so that exp cannot overflow: the greatest, if it is finite. It cancels, so it has no slope.
+SHIFT = Reduction(
+    "shift", lambda *xs: top if math.isfinite(top := _greatest(*xs)) else 0.0, lambda xs, out: [0.0] * len(xs)
+)
 
 
 def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
@@ -52,17 +52,12 @@ def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     left, right = tuple(a), tuple(b)
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
-    return apply_wide(DOT, left + right)  # type: ignore[no-any-return]
-
-
-def dot_gathered(a: Operands, b: Operands) -> Value:
-    """`dot` of sequences that have been through `gather`, which a layer need do only once for its input."""
-    return wide_node(DOT, builtins.sum(map(operator.mul, a[1], b[1])), a, b)
+    return DOT(*left, *right)  # type: ignore[no-any-return]
 
 
 def sum(values: Iterable[Scalar]) -> Value:
     """The sum of a sequence."""
-    return apply_wide(SUM, tuple(values))  # type: ignore[no-any-return]
+    return SUM(*values)  # type: ignore[no-any-return]
 
 
 def mean(values: Iterable[Scalar]) -> Value:
@@ -71,42 +66,93 @@ def mean(values: Iterable[Scalar]) -> Value:
     return sum(items) / len(items)
 
 
-def take(values: Iterable[Scalar], index: Scalar) -> Value:
-    """`values[index]`, where the index may be a Value. It must be a whole number from 0."""
-    return apply_wide(TAKE, (*_some("take", values), index))  # type: ignore[no-any-return]
+def max(values: Iterable[Scalar]) -> Value:
+    """The greatest of a sequence. Ties share the gradient evenly."""
+    return MAX(*_some("max", values))  # type: ignore[no-any-return]
+
+
+def min(values: Iterable[Scalar]) -> Value:
+    """The least of a sequence. Ties share the gradient evenly."""
+    return MIN(*_some("min", values))  # type: ignore[no-any-return]
+
+
+def var(values: Iterable[Scalar], ddof: int = 0) -> Value:
+    """The sum of the squared distances from the mean, divided by their number less `ddof`, as in NumPy."""
+    items = _some("var", values)
+    if len(items) <= ddof:
+        raise ValueError(f"a variance with ddof={ddof} needs more values than that, but got {len(items)}")
+    centre = mean(items)
+    offsets = [x - centre for x in items]
+    return dot(offsets, offsets) / (len(items) - ddof)
+
+
+def std(values: Iterable[Scalar], ddof: int = 0) -> Value:
+    """The square root of `var`."""
+    return sqrt(var(values, ddof))
+
+
+def take(values: Iterable[Any], index: Scalar) -> Any:
+    """`values[index]`, of numbers or of rows, where the index may be a Value. It must be a whole number from 0."""
+    items: tuple[Any, ...] = _some("take", values)
+    if isinstance(index, Value) and observers:  # so keep the choice in the graph, where it can be made again
+        if not holds((index >= 0) & (index < len(items)) & (index - floor(index) == 0)):
+            _position(index._data, len(items))
+        return _take_each(items, index)
+    if isinstance(items[0], Iterable):
+        return items[_position(index._data if isinstance(index, Value) else index, len(items))]
+    return TAKE(*items, index)
+
+
+def holds(condition: Any) -> bool:
+    """Whether a check of an input passes. Unlike a branch, it leads nowhere but to an error if not."""
+    if not isinstance(condition, Value):
+        return bool(condition)
+    notify("checking", condition)
+    return condition._data != 0
+
+
+def _take_each(items: Sequence[Any], index: Value) -> Any:
+    if isinstance(items[0], Iterable):
+        return [_take_each(column, index) for column in zip(*items, strict=True)]
+    return TAKE(*items, index)
+
+
+def _position(index: float, size: int) -> int:
+    if not (0 <= index < size and index % 1 == 0):
+        raise BadIndexError(
+            f"class or lookup index {index:g} is out of range: expected a whole number from 0 to {size - 1}"
+        )
+    return int(index)
 
 
 def logsumexp(values: Iterable[Scalar]) -> Value:
     """log(Σ exp(value)), without overflow."""
-    shifted, peak = _below_peak(_some("logsumexp", values))
-    return log(sum(map(exp, shifted))) + peak
+    items = _some("logsumexp", values)
+    shift = SHIFT(*items)
+    return log(sum([exp(x - shift) for x in items])) + shift  # type: ignore[no-any-return]
 
 
 def softmax(values: Iterable[Scalar]) -> list[Value]:
     """Probabilities in proportion to exp(value)."""
-    weights = [exp(x) for x in _below_peak(_some("softmax", values))[0]]
+    items = _some("softmax", values)
+    shift = SHIFT(*items)
+    weights = [exp(x - shift) for x in items]
     total = sum(weights)
     return [weight / total for weight in weights]
 
 
 def log_softmax(values: Iterable[Scalar]) -> list[Value]:
     """The logarithms of `softmax(values)`, accurate where those underflow."""
-    shifted, _ = _below_peak(_some("log_softmax", values))
-    log_total = log(sum(map(exp, shifted)))
+    items = _some("log_softmax", values)
+    shift = SHIFT(*items)
+    shifted = [x - shift for x in items]
+    log_total = log(sum([exp(x) for x in shifted]))
     return [x - log_total for x in shifted]
 
 
-def _below_peak(values: Sequence[Any]) -> tuple[list[Value], Scalar]:
-    """Shift the largest to 0, so that exp cannot overflow. The shift cancels, so it needs no gradient."""
-    tracing = hooks.tracer()
-    peak, *others = [x if tracing or not isinstance(x, Value) else x.data for x in values]
-    for other in others:
-        peak = maximum(peak, other)
-    peak = hold(where(abs(peak) < math.inf, peak, 0.0))
-    return [x - peak for x in values], peak
-
-
 def _some(name: str, values: Iterable[Scalar]) -> tuple[Scalar, ...]:
+    if not isinstance(values, Iterable):
+        raise TypeError(f"{name} takes one sequence, but got a {type(values).__name__}")
     if items := tuple(values):
         return items
     raise ValueError(f"{name} needs at least one value, but the sequence is empty")

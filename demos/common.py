@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 import viz
 
 
-def panels(count: int = 1, width: float = 5.6) -> list[Axes]:
+def panels(count: int = 1, width: float = 5.6, height: float = 4) -> list[Axes]:
     """Axes side by side, on a figure that needs no screen."""
-    figure = Figure(figsize=(width * count, 4), layout="constrained")
+    figure = Figure(figsize=(width * count, height), layout="constrained")
     return [figure.add_subplot(1, count, i + 1) for i in range(count)]
 
 

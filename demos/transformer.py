@@ -95,7 +95,7 @@ def train() -> tuple[Transformer, nn.History, float]:
 def main() -> None:
     model, history, accuracy = train()
     print(f"unseen sequences sorted fully right: {accuracy:.1%}")
-    print("3 1 4 1 5 9 →", *sort(model, np.array([[3, 1, 4, 1, 5, 9]]))[0])
+    print("3 1 4 1 5 9 ->", *sort(model, np.array([[3, 1, 4, 1, 5, 9]]))[0])
     save(viz.plot_history(history, *panels()), "transformer.png")
     save(viz.draw(model, [3, 1, 4, 1, 5, 9, 1, 1, 3, 4, 5]), "transformer.svg")
 

@@ -1,15 +1,31 @@
 """Neural networks made of Values. Read `module`, `layers`, `losses`, `optim`, then `training`."""
 
-from nn.checkpoint import load, save
-from nn.layers import MLP, Dropout, Embedding, Layer, LayerNorm, Neuron, Sequential
+from autograd import EagerWarning
+from nn.exporting import export
+from nn.io.checkpoint import load, save
+from nn.layers import (
+    MLP,
+    AvgPool2d,
+    Conv2d,
+    Dropout,
+    Embedding,
+    GRUCell,
+    Layer,
+    LayerNorm,
+    LSTMCell,
+    MaxPool2d,
+    Neuron,
+    Sequential,
+)  # fmt: skip
 from nn.losses import bce_with_logits, cross_entropy, hinge, huber, mae, mse
+from nn.metrics import accuracy
 from nn.module import Module
 from nn.optim import SGD, Adam, AdamW, DivergenceError, Optimizer, RMSprop, clip_grad_norm
-from nn.running import EagerWarning, predict
-from nn.training import History, fit
+from nn.training import History, fit, predict
 
 __all__ = [
-    "MLP", "SGD", "Adam", "AdamW", "DivergenceError", "Dropout", "EagerWarning", "Embedding", "History",
-    "Layer", "LayerNorm", "Module", "Neuron", "Optimizer", "RMSprop", "Sequential", "bce_with_logits",
-    "clip_grad_norm", "cross_entropy", "fit", "hinge", "huber", "load", "mae", "mse", "predict", "save",
+    "MLP", "SGD", "Adam", "AdamW", "AvgPool2d", "Conv2d", "DivergenceError", "Dropout", "EagerWarning", "Embedding",
+    "GRUCell", "History", "LSTMCell", "Layer", "LayerNorm", "MaxPool2d", "Module", "Neuron", "Optimizer", "RMSprop",
+    "Sequential", "accuracy", "bce_with_logits", "clip_grad_norm", "cross_entropy", "export", "fit", "hinge", "huber",
+    "load", "mae", "mse", "predict", "save",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 import importlib
 from pathlib import Path
 
+import convolution
 import digits
 import moons
 import mpg
@@ -10,6 +11,7 @@ import newton
 import numpy as np
 import pendulum
 import physics
+import predator_prey
 import pytest
 import recurrent
 import shelter
@@ -17,6 +19,7 @@ import transformer
 import truth_table
 import two_two_one
 import vanishing
+import words
 
 import nn
 
@@ -72,6 +75,19 @@ def test_recurrent():
 
 def test_transformer():
     assert transformer.train()[2] >= 0.95
+
+
+def test_predator_prey():
+    assert predator_prey.recover(predator_prey.observe()) == pytest.approx(predator_prey.TRUE_RATES, rel=0.02)
+
+
+def test_convolution():
+    assert convolution.train()[1].val_accuracy[-1] >= 0.95
+
+
+def test_words():
+    weights, history = words.train()
+    assert history.loss[-1] < 2 and len(set(words.sample(weights, 20)) - set(words.vocabulary())) >= 5
 
 
 def test_physics():

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import takewhile
 
 from nn import Layer, Neuron
-from nn.layers import activation_name
+from nn.layers.dense import activation_name
 from viz import formula, text
 from viz.fold import Box
 from viz.graph import Call, Graph

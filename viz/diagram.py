@@ -7,7 +7,7 @@ from typing import Any
 import graphviz
 
 from autograd import Value
-from autograd.backprop import local_derivatives
+from autograd.graph import local_derivatives
 from autograd.rules import times
 from viz import describe, style, text
 from viz.fold import Box, Link, View

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autograd import Value
-from nn import mse, tree
-from nn.data import flatten, whole_number
-from nn.running import Loss
+from nn import mse
+from nn.parameters import is_module
+from nn.samples import flatten, whole_number
+from nn.training.running import Loss
 from viz import engine, network
 from viz.choose import choose
 from viz.diagram import diagram
@@ -66,7 +67,7 @@ def draw(
     if direction not in (None, "LR", "TB"):
         raise ValueError(f"direction is 'LR' (left to right) or 'TB' (top down), but got {direction!r}")
     seeds = None
-    if tree.is_module(x):
+    if is_module(x):
         run = None if input is None else Run(x, input, target, loss)
         if depth is None and focus is None and (layers := network.layers_of(x)):
             return Drawing(network.network(x, layers, run, direction))

@@ -25,7 +25,7 @@ _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
 
 # Each function, and how many arguments it can take.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
-    name: (function, (len(function.op.partials),))
+    name: (function, (len(function.partials),))
     for name, function in (OPS | _ALIASES).items()
     if name in (*autograd.__all__, "abs", *_ALIASES)
 }
@@ -59,8 +59,8 @@ def _walk(node: ast.expr, variables: dict[str, Value]) -> Any:
             return _OPERATORS[type(op)](_walk(left, variables), _walk(right, variables))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
             if name not in _FUNCTIONS:
-                near = difflib.get_close_matches(name, _FUNCTIONS)
-                hint = f"did you mean {' or '.join(near)}?" if near else f"there are {', '.join(sorted(_FUNCTIONS))}"
+                near = difflib.get_close_matches(name, _FUNCTIONS, 1)
+                hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(sorted(_FUNCTIONS))}"
                 raise ValueError(f"unknown function {name}: {hint}")
             function, counts = _FUNCTIONS[name]
             if len(args) not in counts:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from autograd import Value
-from autograd.backprop import operands
+from autograd.custom import CustomOp
+from autograd.graph import operands, result, rule
 from viz import text
 
 # How tightly each notation binds.
@@ -11,10 +12,10 @@ _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(6)
 _INFIX = {
     "add": ("+", _SUM), "sub": ("−", _SUM), "mul": ("·", _PRODUCT), "times": ("·", _PRODUCT), "div": ("/", _PRODUCT),
     "lt": ("<", _COMPARISON), "le": ("≤", _COMPARISON), "gt": (">", _COMPARISON), "ge": ("≥", _COMPARISON),
-    "equal": ("=", _COMPARISON), "ne": ("≠", _COMPARISON), "wins": (">", _COMPARISON),
+    "equal": ("=", _COMPARISON), "ne": ("≠", _COMPARISON), "half_step": (">", _COMPARISON),
 }  # fmt: skip
 _SIGNS = {name: symbol for name, (symbol, _) in _INFIX.items()} | {"mul": "×", "times": "×", "div": "÷", "pow": "^"}
-_FUNCTIONS = {"phi": "Φ", "bell": "φ"}
+_FUNCTIONS = {"normal_cdf": "Φ", "normal_pdf": "φ"}
 _LONGEST = 6  # terms of a wide op
 _DEEPEST = 12
 
@@ -24,7 +25,7 @@ Term = tuple[str, int]
 def sign(node: Value) -> str:
     """A node's op as its box shows it, with any plain numbers in place: `× 3`, `1 − (·)`, `tanh`."""
     name, (sources, numbers) = str(node.op), operands(node)
-    symbol = None if node._op and node._op.is_custom else _SIGNS.get(name)
+    symbol = None if isinstance(rule(node), CustomOp) else _SIGNS.get(name)
     terms = ["·" if source is not None else text.number(x, 6) for source, x in zip(sources, numbers, strict=True)]
     if (
         set(terms) == {"·"}
@@ -45,15 +46,14 @@ def expression(node: Value, terms: Sequence[str]) -> str:
 
 def partials(node: Value, spellings: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
     """The rule for each input that is a Value, once in each spelling: terms for the operands and then the result."""
-    assert node._op is not None
     sources, numbers = operands(node)
-    symbols = [Value(x) for x in (*numbers, node._out)]
+    symbols = [Value(x) for x in (*numbers, result(node))]
     names = [dict(zip(symbols, terms, strict=True)) for terms in spellings]
     given = [x if source is None else symbol for source, x, symbol in zip(sources, numbers, symbols, strict=False)]
     try:
-        slopes = node._op.slopes(sources, tuple(given), symbols[-1])
+        slopes = rule(node).slopes(sources, tuple(given), symbols[-1])
     except TypeError:  # a custom partial that runs only on floats has no graph to read
-        slopes = node._op.slopes(sources, numbers, node._out)
+        slopes = rule(node).slopes(sources, numbers, result(node))
     wanted = [slope for source, slope in zip(sources, slopes, strict=True) if source is not None]
     return [tuple(_write(slope, spelling)[0] for spelling in names) for slope in wanted]
 
@@ -73,7 +73,7 @@ def _atom(term: str) -> Term:
 
 
 def _apply(node: Value, terms: list[Term]) -> Term:
-    name = "" if node._op and node._op.is_custom else node.op
+    name = "" if isinstance(rule(node), CustomOp) else node.op
     if name in _INFIX:
         symbol, binding = _INFIX[name]
         right = _bracketed(terms[1], _POWER if terms[1][1] == _SIGN else binding + (symbol not in "+·"))

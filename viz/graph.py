@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from autograd import Value, dot, find_nonfinite
-from autograd.backprop import forward_order, local_derivatives, operands, sweep
-from autograd.hooks import Scope
-from nn import Layer, Neuron
+from autograd.derivatives import reverse_sweep
+from autograd.graph import local_derivatives, operands, origin, result, serial, topological_order
 from viz.names import Names, Overrides
 
 MAX_EDGES = 3_000_000
@@ -35,7 +34,7 @@ class Graph:
         self, roots: Sequence[Value], names: Overrides | None, remedy: str, max_edges: int = MAX_EDGES
     ) -> None:
         self.roots = list(dict.fromkeys(roots))
-        self.computed = forward_order(*roots)
+        self.computed = topological_order(*roots)
         edges = sum(len(operands(node)[0]) for node in self.computed)
         if edges > max_edges:
             raise ValueError(f"the graph has {edges:,} edges, and the limit is {max_edges:,}. {remedy}")
@@ -44,52 +43,35 @@ class Graph:
         self.value: dict[Value, float] = {}  # as the forward pass saw it
         self.calls: dict[Value, tuple[Call, ...]] = {}  # outermost first
         self.repeats: Counter[tuple[int, ...]] = Counter()  # by route
-        self._neurons: dict[int, dict[Value, Neuron]] = {}  # of each layer, by their first weights
-        self._of_many_neurons: set[Value] = set()
         self._changed: set[Value] = set()
         self.gradients: dict[Value, float] = {}  # those that the view shows, if any
-        self._stacks: dict[int, tuple[Call, ...]] = {id(None): ()}
+        self._stacks: dict[Any, tuple[Call, ...]] = {}
         for node in self.computed:
             sources, numbers = operands(node)
             self.inputs[node] = [source for source in sources if source is not None]
             for source, seen in zip(sources, numbers, strict=True):
                 if source is not None and self.value.setdefault(source, seen) != seen and not math.isnan(seen):
                     self._changed.add(source)
-            self.value[node] = node._out
-            self.calls[node] = self._with_neuron(node, self._stack(node._scope))
+            self.value[node] = result(node)
+            self.calls[node] = self._stack(origin(node).call)
         for root in self.roots:
             self.value.setdefault(root, root.data)
         models = {id(stack[0].module): stack[0].module for stack in self._stacks.values() if stack}
         self.names = Names(self.value, self.roots, list(models.values()), names)
 
-    def _stack(self, scope: Scope | None) -> tuple[Call, ...]:
-        if id(scope) not in self._stacks:
-            assert scope is not None
-            module, outer = scope[0], self._stack(scope[1])
-            if not outer or outer[-1].module is not module:  # as when __call__ calls super().__call__
-                outer = self._enter(outer, module)
-            self._stacks[id(scope)] = outer
-        return self._stacks[id(scope)]
-
-    def _enter(self, outer: tuple[Call, ...], module: object) -> tuple[Call, ...]:
-        route = (*(outer[-1].route if outer else ()), id(module))
-        self.repeats[route] += 1
-        return (*outer, Call(module, route, self.repeats[route] - 1))
-
-    def _with_neuron(self, node: Value, stack: tuple[Call, ...]) -> tuple[Call, ...]:
-        """For speed, a Layer does not record its neurons' calls. Each is a `dot` and what follows from that alone."""
-        if not stack or not isinstance(layer := stack[-1].module, Layer):
-            return stack
-        if id(layer) not in self._neurons:
-            self._neurons[id(layer)] = {n.w[0]: n for n in layer.neurons if type(n) is Neuron}
-        if node.op == "dot" and (neuron := self._neurons[id(layer)].get(self.inputs[node][0])):
-            return self._enter(stack, neuron)
-        inside = [x for x in self.inputs[node] if x.op and x._scope is node._scope]
-        neurons = {self.calls[x] for x in inside} - {stack}
-        if len(neurons) > 1 or not self._of_many_neurons.isdisjoint(inside):
-            self._of_many_neurons.add(node)
-            return stack
-        return neurons.pop() if neurons else stack
+    def _stack(self, call: Any) -> tuple[Call, ...]:
+        unknown = []
+        while call is not None and call not in self._stacks:
+            unknown.append(call)
+            call = call.caller
+        stack = () if call is None else self._stacks[call]
+        for inner in reversed(unknown):
+            if inner.module is not None and not (stack and stack[-1].module is inner.module):
+                route = (*(stack[-1].route if stack else ()), id(inner.module))
+                self.repeats[route] += 1
+                stack = (*stack, Call(inner.module, route, self.repeats[route] - 1))
+            self._stacks[inner] = stack
+        return stack
 
     @cached_property
     def uses(self) -> dict[Value, list[Value]]:
@@ -118,7 +100,10 @@ class Graph:
     def backpropagate(self, seeds: dict[Value, float]) -> None:
         """Fill in `gradients`, from those of some roots."""
         top = dot(seeds, seeds.values())
-        self.gradients = {step.input: step.total for step in sweep(top, [*self.computed, top], local_derivatives)}
+        self.gradients = {
+            step.input: step.total
+            for step in reverse_sweep([*self.computed, top], {serial(top): 1.0}, local_derivatives)
+        }
 
     def repeat_noun(self, call: Call) -> str:
         """What to call the repeats of a call: independent calls of a whole model are its samples."""

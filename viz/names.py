@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from autograd import Value
-from nn import tree
+from nn.parameters import contents, is_module, walk
 from viz import text
 
 Overrides: TypeAlias = Mapping[Any, Any]  # {value: "name"}, or {"name": value or list of them}
@@ -23,12 +23,12 @@ class Names:
     ) -> None:
         variables = _callers_variables()
         self._values: dict[Value, str] = _variable_names(variables, values, roots)
-        self._modules = {id(x): name for name, x in reversed(variables.items()) if tree.is_module(x)}
+        self._modules = {id(x): name for name, x in reversed(variables.items()) if is_module(x)}
         self.parameters: set[Value] = set()
 
         # A model that was never called can still have lent its parameters.
-        nearby = {id(x): x for x in [*variables.values(), *models] if tree.is_module(x)}
-        places = {key: tree.walk(model) for key, model in nearby.items()}
+        nearby = {id(x): x for x in [*variables.values(), *models] if is_module(x)}
+        places = {key: _places(model) for key, model in nearby.items()}
         inner = {id(item) for found in places.values() for _, item in found}
         called = set(map(id, models))
         outermost = [
@@ -47,7 +47,7 @@ class Names:
         self._overrides: dict[Value, str] = {}
         for key, item in (overrides or {}).items():
             name, named = (key, item) if isinstance(key, str) else (item, key)
-            if tree.is_module(named):
+            if is_module(named):
                 self._modules[id(named)] = name
             elif found := list(_within(str(name), named)):
                 self._overrides.update({value: place for place, value in found})
@@ -81,11 +81,16 @@ def _callers_variables() -> dict[str, Any]:
     return {name: x for name, x in variables.items() if name.isidentifier() and name[0] != "_" and name != "Out"}
 
 
+def _places(model: object) -> list[tuple[str, Any]]:
+    found = walk(model)
+    return [(x.name, x.thing) for x in found.modules if x.outer] + [(found.names[id(x)], x) for x in found.parameters]
+
+
 def _variable_names(variables: dict[str, Any], values: Collection[Value], roots: Sequence[Value]) -> dict[Value, str]:
     names = {x: name for name, x in reversed(variables.items()) if isinstance(x, Value)}
     plain = set(names)
     for name, container in variables.items():
-        if isinstance(container, Value) or tree.is_module(container):
+        if isinstance(container, Value) or is_module(container):
             continue
         found = [(place, x) for place, x in _within(name, container) if x in values]
         # After `for wi in w`, the last of w is also wi. That is an accident, and w[2] is its better name.
@@ -102,5 +107,5 @@ def _within(name: str, thing: Any) -> Iterator[tuple[str, Value]]:
     for place, item in queue:
         if isinstance(item, Value):
             yield place, item
-        elif not tree.is_module(item):
-            queue += [(f"{place}[{key!r}]", x) for key, x in islice(tree.contents(item), _MAX_ITEMS - len(queue))]
+        elif not is_module(item):
+            queue += [(f"{place}[{key!r}]", x) for key, x in islice(contents(item), _MAX_ITEMS - len(queue))]

@@ -7,9 +7,11 @@ from typing import Any
 import graphviz
 
 from autograd import Value
-from nn import MLP, Layer, Neuron, tree
-from nn.data import flatten
-from nn.layers import activation_name
+from nn import MLP, Layer, Neuron
+from nn.layers.dense import activation_name
+from nn.modes import mode, modules_of, switched_by_hand
+from nn.parameters import children, walk
+from nn.samples import flatten
 from viz import describe, style, text
 from viz.graph import Graph
 from viz.names import indexed
@@ -23,7 +25,7 @@ def layers_of(model: Any) -> list[list[Neuron]]:
     """The neurons of a model, layer by layer, if each layer feeds the next and no other."""
     if isinstance(model, Neuron):
         return [[model]]
-    layers = [module for module in tree.modules(model) if isinstance(module, Layer)]
+    layers = [module for module in [place.thing for place in walk(model).modules] if isinstance(module, Layer)]
     if not layers or any(len(a.neurons) != len(b.neurons[0].w) for a, b in pairwise(layers)):
         return []
     return [layer.neurons for layer in layers] if type(model) in (MLP, Layer) or _is_chain(model, layers) else []
@@ -33,7 +35,7 @@ def _is_chain(model: Any, layers: list[Layer]) -> bool:
     """Only running a user's module can tell."""
     inputs = [Value(0.0) for _ in layers[0].neurons[0].w]
     try:
-        with tree.mode(model, training=False):
+        with mode(False, switched_by_hand(modules_of(model))):
             graph = Graph(flatten(model(inputs)), None, "")  # type: ignore[arg-type]
     except Exception:
         return False  # it takes some other kind of input
@@ -165,11 +167,11 @@ def outline(model: Any, direction: str | None) -> str:
     )
     queue: list[tuple[str, Any]] = [("", model)]
     for number, (name, module) in enumerate(queue):
-        children = [] if isinstance(module, Layer) else tree.children(module)
-        shown = children[: max(0, _MAX_CIRCLES // 2 - len(queue))]
+        inner = [] if isinstance(module, Layer) else children(module)
+        shown = inner[: max(0, _MAX_CIRCLES // 2 - len(queue))]
         notes = [text.count(len(list(module.parameters())), "parameter")]
-        if len(shown) < len(children):
-            notes.append(f"{text.count(len(children) - len(shown), 'module')} not drawn")
+        if len(shown) < len(inner):
+            notes.append(f"{text.count(len(inner) - len(shown), 'module')} not drawn")
         heading = markup(text.label(indexed(name)), size=13, bold=True), markup(describe.module_summary(module))
         dot.node(f"n{number}", style.stacked(*heading, *(markup(note, style.GREY, 10) for note in notes)))
         dot.edges((f"n{number}", f"n{len(queue) + i}") for i in range(len(shown)))

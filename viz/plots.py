@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd.arrays import read_grads
-from nn import History, Layer, predict, tree
-from nn.data import dataset
+from autograd.arrays import Vector
+from nn import History, Layer, predict
+from nn.parameters import children
+from nn.training.data import dataset
 from viz import style, text
 from viz.names import indexed
 
@@ -52,10 +53,10 @@ def plot_boundary(
     A model with several outputs picks the largest. One with a single output picks the higher class above
     `threshold`: by default the midpoint of the two labels if its outputs centre on them, and else 0.
     """
-    points, labels = dataset(X, y)
+    points, labels = (np.asarray(column.numbers, float) for column in dataset(X, y).columns)
     if points.shape[1:] != (2,):
         raise ValueError(f"a boundary can be drawn for two features, but X has shape {points.shape}")
-    labels = labels.argmax(axis=1).astype(float) if labels.ndim > 1 else labels
+    labels = labels.argmax(axis=1).astype(float) if labels.shape[1] > 1 else labels[:, 0]
     classes = np.unique(labels)
     margin = np.where(np.ptp(points, axis=0) > 0, 0.12 * np.ptp(points, axis=0), 1)
     xs, ys = np.meshgrid(*np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _GRID).T)
@@ -92,7 +93,7 @@ def _threshold(scores: Any, labels: Any) -> float:
 
 def plot_gradients(model: Any, ax: Axes | None = None) -> Axes:
     """The sizes of the parameters' `.grad`, layer by layer, on a logarithmic scale. Call `backward()` first."""
-    layers = {name: abs(read_grads(values)) for name, values in _layers(model, "").items()}
+    layers = {name: abs(Vector(values).grad) for name, values in _layers(model, "").items()}
     if not any(sizes.any() for sizes in layers.values()):
         raise ValueError("every gradient is zero: call backward() on a loss first")
     ax = _axes(ax)
@@ -118,7 +119,7 @@ def plot_gradients(model: Any, ax: Axes | None = None) -> Axes:
 def _layers(module: Any, name: str) -> dict[str, list[Any]]:
     """The parameters of each innermost module, where a Layer counts as one."""
     found: dict[str, list[Any]] = {}
-    for place, child in [] if isinstance(module, Layer) else tree.children(module):
+    for place, child in [] if isinstance(module, Layer) else children(module):
         found |= _layers(child, f"{name}.{place}" if name else place)
     placed = {value for values in found.values() for value in values}
     own = [value for value in module.parameters() if value not in placed]

@@ -4,9 +4,11 @@ from functools import cached_property
 from typing import Any
 
 from autograd import Value
-from nn import Layer, Neuron, tree
-from nn.data import as_values, flatten
-from nn.running import Loss
+from autograd.value import as_value
+from nn import Layer, Neuron
+from nn.modes import mode, modules_of, switched_by_hand
+from nn.samples import each, flatten
+from nn.training.running import Loss
 from viz.graph import Call, Graph
 
 
@@ -14,10 +16,10 @@ class Run:
     """Runs the model in evaluation mode, and finds gradients without touching `.grad`."""
 
     def __init__(self, model: Any, sample: Any, target: Any, loss: Loss) -> None:
-        self.input = as_values(sample)
-        with tree.mode(model, training=False):
+        self.input = each(as_value, sample)
+        with mode(False, switched_by_hand(modules_of(model))):
             result = model([self.input] if isinstance(self.input, Value) else self.input)
-        self.outputs: list[Value] = as_values(flatten(result))
+        self.outputs: list[Value] = each(as_value, flatten(result))
         if target is None:
             root = max(self.outputs, key=lambda x: x.data)
             self.roots, self.of = self.outputs, "the largest output" if len(self.outputs) > 1 else "the output"

@@ -1,150 +1,173 @@
-"""`compile`, and the four ways to call what it returns."""
+"""`compile`, and the ways to call what it returns."""
 
 import math
-import threading
-from collections.abc import Callable, Sequence
-from functools import update_wrapper
+import sys
+from collections.abc import Callable
+from functools import partial, update_wrapper
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from autograd import hooks
 from autograd.arrays import Floats
-from autograd.compiler.layout import lay_out
-from autograd.compiler.machine import Machine, side_by_side
-from autograd.compiler.tape import Tape
-from autograd.compiler.trace import trace
-from autograd.compiler.watch import Watch
-from autograd.ieee import real
-from autograd.value import Value, as_value
-
-# The shape of an argument, and whether `fn` is to get it as a NumPy array and not as lists.
-_Form = tuple[tuple[int, ...], bool]
+from autograd.compiler import shapes
+from autograd.compiler.executable import Executable
+from autograd.compiler.listing import Listing
+from autograd.compiler.passes import pipeline
+from autograd.compiler.rows import Column, Rows
+from autograd.compiler.runner import Runner
+from autograd.compiler.shapes import ARRAY, Shape
+from autograd.compiler.tracing.kinds import Transparent
+from autograd.compiler.tracing.ndarrays import array_of
+from autograd.compiler.tracing.numbers import stand_in
+from autograd.compiler.tracing.tracer import current_listener
+from autograd.interop.ieee import REAL
+from autograd.value import Value
 
 
 def compile(fn: Callable[..., Any]) -> "Compiled":
-    """A fast version of `fn`, which takes scalars or sequences of them and returns a Value or a list of them.
+    """A fast version of `fn`, which takes and returns numbers, or lists, dicts and arrays of them.
 
-    It gives what `fn` would, to rounding, or raises `TraceError`. Values that `fn` closes over stay live.
+    It gives what `fn` gives on plain numbers, to rounding. Values that `fn` closes over stay live.
     """
     if not callable(fn):
         raise TypeError(f"compile takes a function, but got {type(fn).__name__}")
     return Compiled(fn)
 
 
-class Compiled(hooks.Cache):
-    """A function that is traced once for each shape of its arguments, and then replayed as machine code."""
+class Compiled(Transparent):
+    """A function that is traced for each shape of its arguments, and then replayed as machine code."""
 
-    def __init__(self, fn: Callable[..., Any], leaf: type[Value] = Value) -> None:
+    def __init__(self, fn: Callable[..., Any], *_: object) -> None:
+        """Pickles of version 0.1 give a second argument."""
         update_wrapper(self, fn, updated=())
-        self.fn, self._leaf = fn, leaf
-        self._machines: dict[tuple[_Form, ...], Machine] = {}
-        self._latest: Machine | None = None
-        self._watch: Watch | None = None
-        self._lock = threading.RLock()
+        self.fn, self._runner = fn, Runner(fn, strict=True)
+        self._latest: Rows | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self.fn, self._leaf)
+    def __reduce__(self) -> Any:
+        thing: Any = sys.modules.get(self.__module__)
+        for name in getattr(self, "__qualname__", "").split("."):
+            thing = getattr(thing, name, None)
+        return self.__qualname__ if thing is self else (Compiled, (self.fn,))
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        """As the decorator of a method, it is compiled for each object."""
+        if instance is None or not hasattr(self.fn, "__get__"):
+            return self
+        return vars(instance).setdefault(self.__name__, Compiled(self.fn.__get__(instance)))  # type: ignore[attr-defined]
 
     @property
-    def tape(self) -> Tape:
-        """The instructions of the latest call. Print it to read them."""
+    def tape(self) -> Listing:
+        """The instructions for the latest call. Print it to read them."""
         if self._latest is None:
             raise AttributeError("there is no tape until the function has been called")
-        return self._latest.tape
+        if not (replay := self._runner.replay(self._latest, math.inf)):
+            raise AttributeError(f"there is no tape, because the function runs in Python: {self._runner.refusal}")
+        return replay.executable.listing
 
-    def __call__(self, *args: Any) -> Any:
-        """`fn(*args)`, as a float or an array. Given Values, it runs `fn` itself, so as not to cut their graph."""
-        if hooks.tracer() or any(map(_has_values, args)):
-            return np.array(self.fn(*map(_as_values, args)), dtype=object)[()]
-        columns = [_numbers(arg)[None] for arg in args]
-        result = self.machine(columns, args).evaluate(*columns or [np.empty((1, 0))])[0]
-        return result if result.ndim else float(result)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`fn(*args)`, as floats and arrays. Given Values, it runs `fn` itself, so as not to cut their graph."""
+        call = Rows.of_call(args, kwargs)
+        if current_listener() or shapes.has_values(call.columns[0].shapes[0]):
+            scalars: list[Any] = []
+            shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
+            return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))
+        self._latest = call
+        found = self._runner.attempt(call, partial(_one_row, call, None, 0)) or self._runner.eager.evaluate(call)[0]
+        return shapes.arranged(*found[:2])
 
-    def value_and_grad(self, *args: Any) -> tuple[float, tuple[Any, ...]]:
-        """`fn(*args)`, and its gradient by each argument: a float, or an array of that argument's shape."""
-        columns = [_numbers(arg)[None] for arg in args]
-        machine = _one_output(self.machine(columns, args), "value_and_grad")
-        value, gradient = machine.value_and_gradient(side_by_side(columns or [np.empty((1, 0))])[0])
-        parts = _split(gradient, [column.shape[1:] for column in columns])
-        return value, tuple(part if part.ndim else float(part) for part in parts)
+    def value_and_grad(self, *args: Any, **kwargs: Any) -> tuple[float, tuple[Any, ...]]:
+        """`fn(*args)`, and its gradient by each positional argument: a float, or an array of that argument's shape."""
+        _, results, gradient, by = self._derivative("value_and_grad", args, kwargs, len(args))
+        return results.item(), shapes.arranged(by, gradient.ravel())
 
-    def map(self, *data: ArrayLike) -> Floats:
-        """`fn` on each row of the given arrays."""
-        columns = _rows(data)
-        return self.machine(columns, data).evaluate(*columns)
+    def grad(self, *args: Any, **kwargs: Any) -> Any:
+        """The gradient by the first argument, in its shape. It suits `jac=` in SciPy's `minimize`."""
+        _, _, gradient, by = self._derivative("grad", args, kwargs)
+        return shapes.arranged(by[1][0], gradient.ravel())
 
-    def backward(self, *data: ArrayLike) -> float:
-        """The mean of `fn` over the rows. Adds its gradient to `.grad` of the leaves that `fn` closes over."""
-        columns = _rows(data)
-        if not len(columns[0]):
-            raise ValueError("backward needs at least one row")
-        return _one_output(self.machine(columns, data), "backward").backward(*columns)
+    def jacobian(self, *args: Any, **kwargs: Any) -> Any:
+        """The derivatives by the first argument, with the result's axes and then the argument's."""
+        shape, _, table, by = self._derivative("jacobian", args, kwargs)
+        return _table(shape, by[1][0], table)
 
-    def machine(self, columns: Sequence[Floats], given: Sequence[object] = ()) -> Machine:
-        """The machine for rows like those of `columns`, from a new trace if there is none or it is stale."""
-        hooks.forbid("calling map, backward or value_and_grad")
-        as_arrays = [isinstance(x, np.ndarray) for x in given] or [False] * len(columns)
-        forms = tuple([(column.shape[1:], as_array) for column, as_array in zip(columns, as_arrays, strict=True)])
-        with self._lock:
-            if self._watch and self._watch.changed():
-                self._machines.clear()
-            if forms not in self._machines:
-                self._machines[forms] = self._trace(columns, forms)
-                self._watch = Watch(self.fn)
-            self._latest = self._machines[forms]
-            return self._latest
+    def hessian(self, *args: Any, **kwargs: Any) -> Any:
+        """The second derivatives by the first argument, with its axes twice over."""
+        _, _, table, by = self._derivative("hessian", args, kwargs)
+        return _table(by[1][0], by[1][0], table)
 
-    def _trace(self, columns: Sequence[Floats], forms: tuple[_Form, ...]) -> Machine:
-        def on_inputs(inputs: list[Value]) -> Any:
-            parts = _split(np.array(inputs, dtype=object), [shape for shape, _ in forms])
-            return self.fn(
-                *(x if as_array and x.ndim else x.tolist() for x, (_, as_array) in zip(parts, forms, strict=True))
+    def _derivative(self, name: str, args: Any, kwargs: Any, count: int = 1) -> tuple[Shape, Floats, Floats, Shape]:
+        """The shape of the result, its numbers, their derivatives, and the shape of the first `count` arguments."""
+        if len(args) < count:
+            raise TypeError(f"{name} is taken by the first positional argument, but there is none")
+        self._latest = call = Rows.of_call(args, kwargs).without_values()
+        by = tuple, tuple(map(shapes.rectangular, call.columns[0].shapes[0][1][0][1][:count]))
+        variables = len(shapes.kinds_in(by))
+
+        def compiled(executable: Executable) -> Any:
+            derivative = pipeline.hessian_columns if name == "hessian" else pipeline.gradient
+            if name != "jacobian":
+                _one_output(name, executable.results)
+            elif executable.results != 1:
+                derivative = pipeline.jacobian_columns if variables < executable.results else pipeline.jacobian_rows
+            shape, results, table = _one_row(call, derivative, variables, executable)
+            table = table.T if derivative is pipeline.jacobian_columns else table
+            return (
+                shape,
+                results,
+                table if name != "jacobian" else table.reshape(executable.results, variables)[: len(results)],
             )
 
-        row = [x for c in columns for x in (c[0] if len(c) else np.zeros(c.shape[1:])).ravel().tolist()]
-        return Machine(lay_out(trace(on_inputs, row, self._leaf)))
+        found = self._runner.attempt(call, compiled) or self._runner.eager.derivative(
+            call, variables, 1 + (name == "hessian")
+        )
+        if name != "jacobian":
+            _one_output(name, len(found[1]))
+        return found[0], found[1], found[2], by
+
+    def map(self, *data: Any) -> Any:
+        """`fn` on each row of the given arrays. Rows may differ in length."""
+        rows = Rows.of(data)
+        if rows.count:
+            self._latest = rows.first()
+            return self._runner.map(rows)
+        zeros = Rows([Column(np.zeros((1, x.numbers.shape[1])), x.shapes) for x in rows.columns])
+        shape, numbers = self._runner.eager.evaluate(zeros)[0]
+        return shapes.arranged(shape, np.empty((0, len(numbers))))
+
+    def backward(self, *data: Any) -> float:
+        """The mean of `fn` over the rows. Adds its gradient to `.grad` of the leaves that `fn` closes over."""
+        rows = Rows.of(data)
+        if not rows.count:
+            raise ValueError("backward needs at least one row")
+        self._latest = rows.first()
+        return float(self._runner.backward(rows, partial(_one_output, "backward"))[0])
 
 
-def _split(flat: NDArray[Any], shapes: list[tuple[int, ...]]) -> list[NDArray[Any]]:
-    parts, start = [], 0
-    for shape in shapes:
-        parts.append(flat[start : (start := start + math.prod(shape))].reshape(shape))
-    return parts
+def _one_row(call: Rows, derivative: Any, variables: int, executable: Executable) -> Any:
+    results, table = executable.one_row(call, derivative, variables)
+    if len(executable.shapes) == 1:
+        return executable.shapes[0], results, table
+    shape = executable.shapes[int(results[-1])]
+    return shape, results[: len(shapes.kinds_in(shape))], table
 
 
-def _numbers(given: Any) -> NDArray[Any]:
-    try:
-        array = np.asarray(given)
-    except ValueError:
-        raise ValueError("an argument is ragged: its rows must all have one length") from None
-    if array.dtype.kind in "fiub":
-        return array
-    return np.reshape([x.data if isinstance(x, Value) else real(x) for x in array.ravel().tolist()], array.shape)
+def _table(rows: Shape, columns: Shape, table: Floats) -> Any:
+    if rows[0] is not ARRAY:
+        return shapes.mapped(rows, table, lambda part, numbers: _table(part, columns, numbers))
+    return shapes.arranged(columns, table.reshape(*rows[2], table.shape[-1]))
 
 
-def _rows(data: Sequence[ArrayLike]) -> list[Floats]:
-    columns = [_numbers(array) for array in data]
-    if not columns or not all(column.ndim for column in columns):
-        raise ValueError("expected an array of rows for each argument of the function")
-    if len({len(column) for column in columns}) > 1:
-        raise ValueError(f"the arrays must have equally many rows, but have {[len(column) for column in columns]}")
-    return columns
+def _as_values(thing: Any) -> Any:
+    """Some arguments, with a stand-in for each plain number."""
+    if isinstance(thing, REAL) and not isinstance(thing, Value):
+        return stand_in(shapes.kind_of(thing), thing)  # type: ignore[arg-type]
+    if isinstance(thing, np.ndarray) and thing.dtype != object:
+        return array_of([_as_values(x) for x in thing.flat]).reshape(thing.shape)
+    if type(thing) in (list, tuple):
+        return type(thing)(map(_as_values, thing))
+    return {key: _as_values(item) for key, item in thing.items()} if type(thing) is dict else thing
 
 
-def _has_values(arg: Any) -> bool:
-    if isinstance(arg, (list, tuple)) or (isinstance(arg, np.ndarray) and arg.dtype == object and arg.ndim):
-        return not {float, int}.issuperset(map(type, arg)) and any(map(_has_values, arg))
-    return isinstance(arg, Value)
-
-
-def _as_values(arg: Any) -> Any:
-    values = np.frompyfunc(as_value, 1, 1)(np.array(arg, dtype=object))
-    return values.tolist() if isinstance(arg, (list, tuple)) else values
-
-
-def _one_output(machine: Machine, call: str) -> Machine:
-    if len(machine.tape.outputs) != 1:
-        raise ValueError(f"{call} needs a function with one output, but this one has {len(machine.tape.outputs)}")
-    return machine
+def _one_output(call: str, count: int) -> None:
+    if count != 1:
+        raise ValueError(f"{call} needs a function with one output, but this one has {count}")

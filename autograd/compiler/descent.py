@@ -1,86 +1,112 @@
-"""Gradient descent inside the kernel: many optimizer steps for one call from Python."""
+"""Gradient descent in machine code: many optimizer steps for one call from Python."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from autograd.arrays import Floats, Integers, read_data, write_data
-from autograd.compiler.machine import CALL_CELLS, CALL_NANOSECONDS, TO_LIVE, Machine, aligned_zeros
-from autograd.compiler.tape import CAREFUL, FIRST_LEAF
-from autograd.value import Value
+from autograd.arrays import Floats, Integers, Vector
+from autograd.compiler.backends.llvm import jit
+from autograd.compiler.backends.llvm.machine import CallbackError, Machine, Memory, lanes_for
+from autograd.compiler.backends.llvm.module import Ports, Update
+from autograd.compiler.executable import Executable
+from autograd.compiler.ir import work
+from autograd.compiler.rows import Rows
+from autograd.compiler.update import Group, Updater
+
+_CALL_WORK, _CALL_DRAWS = 1 << 30, 1 << 16  # Python can act on Ctrl-C only between calls
+_WORTH_SHARING = 1 << 20  # multiplications in a step
 
 
 class Descent:
-    """A private copy of some weights and of their optimizer's state, which the kernel trains.
+    """A private copy of some weights and of their optimizer's state, which machine code trains.
 
-    The machine's one output is the loss of a row.
+    The executable's first result is the loss of a row.
     """
 
     def __init__(
-        self, machine: Machine, weights: Sequence[Value], rule: Callable[..., Any], memories: int, settings: int
+        self, executable: Executable, trained: Vector, groups: Sequence[Group], batch: int, clips: bool, careful: bool
     ) -> None:
-        from autograd.compiler.native import jit
+        self.executable, self._trained, program = executable, trained, executable.gradient_program(careful)
 
-        tape = machine.tape
-        is_whole = tape.live == weights  # as is usual, and much quicker to see than to look each one up
-        # A weight that is not on the tape has no gradient, but it may still decay.
-        if not is_whole and (unused := [weight for weight in weights if weight not in machine.slot_of]):
-            slots = np.append(tape.live_slots, tape.u_size + np.arange(len(unused)))
-            machine = Machine(
-                replace(tape, live=tape.live + unused, live_slots=slots, u_size=tape.u_size + len(unused))
-            )
-        self.machine, self._weights = machine, weights
-        self._descend, self._update = jit.descend(), jit.update(rule, 1 + settings, memories)
-        self._slots = tape.live_slots if is_whole else np.array([machine.slot_of[weight] for weight in weights])
-        ordered = np.sort(self._slots)
-        starts = np.flatnonzero(np.diff(ordered, prepend=-2) != 1)
-        self._spans = np.column_stack([ordered[starts], np.diff(starts, append=len(ordered))])
-        self._memory = machine.new_memory()
-        self._state = aligned_zeros(memories * machine.u_size).reshape(memories, machine.u_size)
+        batch_work = work(program.stages()[1]) * batch
+        # Two threads can each take half of the rows, if that outweighs passing the weights between them.
+        copies = 1 + (
+            batch > jit.host().width and batch_work > _WORTH_SHARING + 400 * len(executable.weights) > _WORTH_SHARING
+        )
+        lanes = lanes_for(program, -(-batch // copies), jit.host())
 
-    def steps_per_call(self, batch_size: int) -> int:
-        """How many batches to give `run` at once."""
-        tape = self.machine.tape
-        by_time = CALL_NANOSECONDS // (tape.work * batch_size + 4 * tape.u_size + 1000)
-        return max(1, min(by_time, CALL_CELLS // (batch_size * (len(tape.noise) + 1))))
+        # A weight that the function does not use has no gradient, but it may still decay.
+        place = {id(x): i for i, x in enumerate(executable.weights.values)}
+        places = np.array([place.setdefault(id(x), len(place)) for x in trained.values])
+        program, unused = program.with_block(len(place) - len(executable.weights), False)
+        program, zeros = program.with_block(len(unused), False)
+        w, grad = (
+            np.append(program.inputs["weights"], unused)[places],
+            np.append(program.outputs["gradient"], zeros)[places],
+        )
 
-    def load(self, state: Floats, settings: Sequence[float], steps: int) -> None:
+        at_once = batch <= lanes and copies == 1
+        program, spare_row = program.aligned().with_block(len(program.inputs["row"]) * at_once, True)
+        updater = Updater(program, w, grad, groups, clips, at_once)
+        ports = Ports(program.inputs["row"], program.inputs["seed"], spare_row=spare_row)
+        update = Update(updater.before, updater.after, program.outputs["totals"], updater.check)
+        self._machine = machine = Machine(updater.program, ports, lanes, update, copies=copies)
+        self._memory = Memory(machine.layout)
+        self._weights, self._w, self._shared = map(machine.places, (program.inputs["weights"], w, updater.shared))
+        self._state = [machine.places(index) for index in updater.state]
+        self._changing = [machine.places(np.sort(index, axis=None)) for index in (w, *updater.state, updater.shared)]
+
+        self.step_work = machine.work * batch + 30 * len(w) + 5000
+        draws = executable.layout.most_draws * batch
+        self.steps_per_call = max(1, min(_CALL_WORK // self.step_work, _CALL_DRAWS // draws if draws else _CALL_WORK))
+
+    def load(self, state: Floats, groups: Sequence[Group], steps: int, limit: float) -> None:
         """Take up the Values' current `.data`, and this state of the optimizer."""
-        self._memory[self.machine.tape.live_slots] = read_data(self.machine.tape.live)
-        for mine, given in zip(self._state, state, strict=True):
-            mine[self._slots] = given
-        self._settings = np.array([steps, *settings], np.float64)
+        numbers = self._memory.numbers
+        numbers[self._weights], numbers[self._w] = self.executable.weights.data, self._trained.data
+        numbers[self._shared] = Updater.numbers(groups, steps, limit)
+        for places, row in zip(self._state, state, strict=False):
+            numbers[places] = row
 
-    def store(self) -> tuple[Floats, int]:
-        """Write the weights back to their Values. Return the optimizer's state and its count of steps."""
-        write_data(self._weights, self._memory[self._slots])
-        return self._state.take(self._slots, axis=1), int(self._settings[0])
+    def store(self, state: Floats) -> int:
+        """Write back the weights and the optimizer's state. Returns the count of steps."""
+        numbers = self._memory.numbers
+        self._trained.data = numbers[self._w]
+        for places, row in zip(self._state, state, strict=False):
+            row[:] = numbers[places]
+        return int(numbers[self._shared][0])
 
-    def run(self, rows: Floats, order: Integers, bounds: Integers) -> Floats:
-        """Step on each batch `rows[order[bounds[i]:bounds[i + 1]]]`, and return their losses.
+    def table(self, rows: Rows) -> Floats:
+        """The data as `run` takes it."""
+        return self.executable.layout.table(rows, draw=False)
 
-        Stops short of the first step whose loss, gradient or new weights would not be finite.
+    def run(self, table: Floats, order: Integers, bounds: Integers) -> Floats:
+        """Step on each batch `table[order[bounds[i]:bounds[i + 1]]]`, and return the mean results of each.
+
+        Stops short of the first batch with a row that misses every path, or with anything that is not finite.
         """
-        machine, losses = self.machine, np.empty(len(bounds) - 1)
-        noise = machine.draw_noise(len(order))
-        memory = self._memory
-        changing = (memory[: machine.u_size], self._state, self._settings)
-        before = [array.copy() for array in changing]
+        layout, numbers = self.executable.layout, self._memory.numbers
+        if not layout.most_draws:
+            return self._run(table, order, bounds, numbers)
+        table = table[order]
+        shapes = table[:, -1] if layout.is_ragged else np.zeros(len(table))
+        with layout.rewinding(always=True) as keep:
+            totals = self._run(np.hstack([table, layout.noise(shapes)]), np.arange(len(table)), bounds, numbers)
+            if len(totals) == len(bounds) - 1:
+                keep()
+                return totals
+        layout.noise(shapes[: bounds[len(totals)]])  # only the batches that were done have drawn
+        return totals
 
-        def descend(count: int, careful: bool) -> int:
-            memory[CAREFUL], memory[len(memory) // 2 :][: machine.u_size] = careful, 0
-            batches = machine.program(TO_LIVE), memory, rows, order, noise, bounds, losses[:count]
-            sound: int = self._descend(*batches, self._update.address, self._spans, self._state, self._settings)
-            if sound < count:  # checking ahead would slow every step, so undo the whole run
-                fault = memory[:FIRST_LEAF].copy()
-                for array, saved in zip(changing, before, strict=True):
-                    array[:] = saved
-                machine.raise_fault(fault)
-            return sound
-
-        count = len(losses)
-        if (fast := descend(count, careful=False)) < count and (sound := descend(count, careful=True)) < count:
-            count = descend(sound, careful=sound > fast)
-        return losses[:count]
+    def _run(self, table: Floats, order: Integers, bounds: Integers, numbers: Floats) -> Floats:
+        totals = np.empty((len(bounds) - 1, self.executable.results + 1))
+        before = [numbers[places].copy() for places in self._changing]
+        try:
+            done = self._machine.descend(self._memory, table, order, bounds, totals)
+        except CallbackError:
+            done = 0
+        if done < len(totals):  # checking ahead would slow every step, so go back and stop sooner
+            for places, saved in zip(self._changing, before, strict=True):
+                numbers[places] = saved
+            done = self._machine.descend(self._memory, table, order, bounds, totals[:done])
+        return totals[:done, :-1]

@@ -1,47 +1,31 @@
-"""The compiler's refusal, and how it finds the line to blame."""
+"""What the compiler says when it cannot replay a function."""
 
-import linecache
-import os
 import sys
-import sysconfig
-from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
-from traceback import walk_stack
-from types import FrameType
+import warnings
 
-_ROOT = Path(__file__).parents[2]
-_OURS = tuple(f"{_ROOT / package}{os.sep}" for package in ("autograd", "nn", "viz"))
-_LIBRARIES = (
-    *_OURS,
-    *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
-    "<frozen ",
-)
+from autograd.source import Source, describe, is_library
 
 
 class TraceError(TypeError):
-    """A function does something that compiled code could not repeat faithfully."""
+    """A function can be neither compiled nor run as it is."""
 
 
-@cache
-def is_library(filename: str) -> bool:
-    """Whether a file belongs to glassgrad, to Python or to an installed package, and not to the user."""
-    return filename.startswith(_LIBRARIES)
+class EagerWarning(UserWarning):
+    """A function cannot be compiled, so it is run in Python."""
 
 
-def is_ours(filename: str) -> bool:
-    """Whether a file belongs to glassgrad."""
-    return filename.startswith(_OURS)
+class Refusal(BaseException):
+    """Ends a trace that could not be replayed faithfully. No `except Exception` in the user's code can stop it."""
+
+    def __init__(self, problem: str, place: Source | str, remedy: str, *, is_error: bool = False) -> None:
+        line = describe(place.file, place.line) if isinstance(place, Source) else place
+        super().__init__("\n".join(filter(None, [f"{problem}.", line and f"  {line}", remedy])))
+        self.is_error = is_error  # whether `compile` raises it, and does not fall back on Python
 
 
-def user_line(frames: Iterable[tuple[FrameType, int]]) -> str:
-    """The first of `frames` that is in the user's code, as in a traceback."""
-    for frame, number in frames:
-        if not is_library(filename := frame.f_code.co_filename):
-            return f'File "{filename}", line {number}: {linecache.getline(filename, number).strip()}'
-    return ""
-
-
-def refusal(problem: str, remedy: str, frames: Iterable[tuple[FrameType, int]] = ()) -> TraceError:
-    """An error that names the problem, the user's line (by default the one now running), and the way out."""
-    return TraceError(f"{problem}.\n  {user_line(frames or walk_stack(sys._getframe()))}\n{remedy}")
+def warn(message: str) -> None:
+    """Give an EagerWarning at the user's line that called into glassgrad."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and is_library(frame.f_code.co_filename):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, EagerWarning, stacklevel=level)

@@ -1,10 +1,14 @@
 import math
+import os
 
+import mpmath
 import pytest
 from helpers import PATHS, same
 
 import autograd as ag
+import nn
 from autograd import Value
+from autograd.graph import serial
 
 
 def numbers(rows):
@@ -51,7 +55,8 @@ def test_gradcheck_reports():
     bad = ag.define_op("bad", lambda a, b: a * b, lambda a, b, out: b, lambda a, b, out: 1.001 * a)
     report = ag.gradcheck(bad, [2, 3])
     assert not report
-    assert [line.split()[-1] for line in str(report).splitlines()[1:]] == ["ok", "WRONG"]
+    assert [line.split()[-1] for line in str(report).splitlines()[1:3]] == ["ok", "WRONG"]
+    assert "the rule of the op 'bad' is wrong: by input 1" in str(report)
     assert all(ag.gradcheck(f, [at]) for f, at in [(ag.log, 1e-9), (ag.log, 1e12), (ag.sin, 1e5), (ag.exp, 300)])
     assert not ag.gradcheck(ag.sqrt, [-1])
     assert not ag.gradcheck(lambda x: 1e-12 * x.detach() * x, [1])
@@ -61,11 +66,20 @@ def test_find_nonfinite():
     x = Value(0)
     assert ag.find_nonfinite(x.exp()) is None
     found = ag.find_nonfinite((x - 1).log() * 2)
-    assert (found.op, found.kind, found.inputs, str(found)) == ("log", "value", (-1,), "the value of log(-1) is nan")
-    assert str(ag.find_nonfinite(x.sqrt() + 1)) == "the derivative of sqrt(0) is inf"
+    assert (found.op, found.kind, found.inputs, found.source.text) == ("log", "value", (-1,), "(x - 1).log()")
+    assert str(found) == f'the value of log(-1) is nan\n  File "{__file__}", line {found.source.line}: (x - 1).log()'
+    assert str(ag.find_nonfinite(x.sqrt() + 1)).startswith("the derivative of sqrt(0) is inf")
+    assert (found.domain, ag.find_nonfinite((x + 1000).exp()).domain) == ("a positive number", None)
+    p = Value(-2)
+    assert ag.find_nonfinite(ag.where(x > 0, (x - 1).log(), 0) + p.log()).source.text == "p.log()"
 
 
 CUSTOM = [
+    (lambda x: math.log(x, 2), [lambda x, out: 1 / x], [0], [-math.inf, math.inf]),
+    (lambda x, *, k=2: k / x, [lambda x, out, *, k=2: -k / x / x], [0], [math.inf, -math.inf]),
+    (lambda x: sum(x * 2**-n for n in range(1, 5)), [lambda x, out: 0.9375], [1], [0.9375, 0.9375]),
+    (lambda x: x / math.factorial(30) * math.prod(range(1, 31)), [lambda x, out: 1], [2], [2, 1]),
+    (lambda x: round(x, 1), [lambda x, out: 0], [0.35], [0.3, 0]),
     (math.floor, [lambda x, out: 1], [1e30], [1e30, 1]),
     (lambda x: 2 ** int(x) + round(x), [lambda x, out: 0], [-1.2], [-0.5, 0]),
     (lambda x: (4.0, 5.0)[int(x)], [lambda x, out: 0], [1.5], [5, 0]),
@@ -99,15 +113,61 @@ def test_a_custom_op_follows_the_numbers_that_it_names():
     assert f.value_and_grad(1) == (5, (5,))
 
 
-def test_a_custom_op_that_cannot_compile_or_that_raises():
+def test_a_custom_op_may_be_any_python():
     def checked(x):
         if x < 0:
             raise RuntimeError("negative")
-        return x
+        return x + len(os.environ) * 0
 
-    with pytest.raises(ag.TraceError, match="Numba cannot compile the value function of the op 'slow'"):
-        ag.compile(ag.define_op("slow", lambda x: float(len(open.__name__ * int(x))), lambda x, out: 0))(1)
-    with pytest.raises(ValueError, match="row 1"):
-        ag.compile(ag.define_op("checked", checked, lambda x, out: 1)).map([1, -1])
+    op = ag.define_op("checked", checked, lambda x, out: math.cos(x))
+    assert ag.compile(op).value_and_grad(2) == (2, (math.cos(2),))
+    assert ag.compile(lambda x: op(x) if x > 0 else 0).map([1, -1]).tolist() == [1, 0]
+    with pytest.raises(RuntimeError, match="negative"):
+        ag.compile(op).map([1, -1])
+    with pytest.raises(TypeError, match="differentiated again"):
+        ag.compile(op).hessian(2)
+    with pytest.raises(TypeError, match="differentiated again"):
+        ag.grad(op(x := Value(1)), x)
     with pytest.raises(TypeError, match="takes 1 inputs"):
-        ag.define_op("one", abs, lambda x, out: 1)(1, 2)
+        op(1, 2)
+
+
+def test_gradcheck_on_a_model_names_the_wrong_op():
+    model = nn.MLP(2, [3, 1], ag.define_op("bad", math.tanh, lambda x, out: 42 * x), seed=0)
+    before = [p.data for p in model.parameters()]
+    report = ag.gradcheck(lambda *_: nn.mse(model([1, 2]), 1), model.parameters())
+    assert not report and "'bad'" in str(report)
+    assert [(p.data, p.grad) for p in model.parameters()] == [(number, 0) for number in before]
+    healthy = nn.MLP(2, [3, 1], "tanh", seed=0)
+    assert ag.gradcheck(lambda *_: nn.mse(healthy([1, 2]), 1), healthy.parameters())
+
+
+def test_forward_mode_on_baydins_example():
+    x1, x2 = Value(2), Value(5)
+    y = x1.log() + x1 * x2 - x2.sin()
+    assert ag.jvp(y, x1, 1).data == ag.forward_steps(y, x1)[-1].total == 5.5
+    assert [step.contribution for step in ag.forward_steps(y, x1)] == [0.5, 5, 0.5, 5, 5.5]
+    slopes = ag.jvp([y, x1 * x1, 3.0], [x1, x2], [2, Value(1)])
+    assert [slope.data for slope in slopes] == pytest.approx([11 + 2 - math.cos(5), 8, 0])
+    assert ag.grad(slopes[1], x1).data == 4
+    with pytest.raises(ValueError, match="2 xs, but got 1"):
+        ag.jvp(y, [x1, x2], [1])
+
+
+def test_a_jacobian_takes_the_cheaper_direction():
+    x = y = Value(0.5)
+    ys = [y := y.sin() for _ in range(300)]
+    start = serial(Value(0))
+    table = ag.jacobian(ys, [x])
+    assert serial(Value(0)) - start < 5 * len(ys)
+    assert table[-1][0].data == pytest.approx(ag.grad(y, x).data)
+
+
+@pytest.mark.parametrize("x", [0.3, 1, 7.5, 1e6, -0.4, -12.7])
+def test_lgamma_to_any_order(x):
+    def derivatives(x):
+        return [y := x.lgamma()] + [y := ag.grad(y, x) for _ in range(4)]
+
+    expected = [math.lgamma(x), *(float(mpmath.psi(order, x)) for order in range(4))]
+    assert [y.data for y in derivatives(Value(x))] == pytest.approx(expected, rel=1e-12)
+    assert ag.compile(derivatives)(x) == pytest.approx(expected, rel=1e-12)

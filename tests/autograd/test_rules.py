@@ -31,7 +31,7 @@ def test_edge_cases(name, path):
 def check_op(op, data):
     """First and second derivatives against differences, and every path against backward."""
     # The offsets keep the inputs away from zero and from each other, where the kinks are.
-    point = [data.draw(st.integers(-8, 8)) / 4 + 0.11 + 0.03 * i for i in range(len(op.op.partials))]
+    point = [data.draw(st.integers(-8, 8)) / 4 + 0.113 + 0.031 * i for i in range(len(op.partials))]
     expected = eager(op, point)
     assume(all(abs(x) < 50 for x in expected))
     assert ag.gradcheck(op, point)
@@ -112,6 +112,15 @@ def test_random_programs_on_rows_and_weights(program, point, rows):
         (lambda x: x.log(), [-2], [NAN, -0.5]),
         (lambda x: x.silu() + x.gelu() + x.softplus(), [-INF], [0, 0]),
         (lambda x: x.detach() * x, [3], [9, 3]),
+        (lambda a, b: ag.atan2(a, b), [0, 0], [0, 0, 0]),
+        (lambda a, b: ag.hypot(a, b), [0, 0], [0, 0, 0]),
+        (lambda a, b: a % b + 10 * (a // b), [-7, 2], [-39, 1, 4]),
+        (lambda a, b, c: ag.max([a, b, c, 1]), [3, 3, 2], [3, 0.5, 0.5, 0]),
+        (lambda a, b: ag.min([a, b, 5]), [NAN, 1], [NAN, NAN, NAN]),
+        (lambda a, b: ag.var([a, b]) + ag.std([a, b], ddof=1), [1, 3], [1 + 2**0.5, -1 - 0.5**0.5, 1 + 0.5**0.5]),
+        (lambda a, b: ((a > 0) & (b > 0)) + 2 * ((a > 0) | (b > 0)) + 4 * ~np.greater(b, 0), [1, -1], [6, 0, 0]),
+        (lambda a, b: ag.take([[a, 2], [b, a * b]], a > 0)[1], [3, 4], [12, 4, 3]),
+        (lambda a, b: ag.logaddexp(a, b), [1000, 1000], [1000 + math.log(2), 0.5, 0.5]),
         (lambda a, b: ag.atan2(a, b), [1e200, 1e200], [math.pi / 4, 5e-201, -5e-201]),
         (lambda a, b: ag.logsumexp([a, b]), [1000, 1000], [1000 + math.log(2), 0.5, 0.5]),
         (lambda a, b: ag.softmax([a, b])[0], [2, -INF], [1, 0, 0]),

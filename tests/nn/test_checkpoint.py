@@ -1,10 +1,13 @@
 import os
+import pickle
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 import nn
 from autograd import Value
@@ -26,7 +29,7 @@ def test_the_layout_is_pytorchs(tmp_path):
     model, path = nn.MLP(3, [2, 1]), tmp_path / "m.safetensors"
     nn.save(model, path)
     with safe_open(path, "numpy") as file:
-        assert file.metadata() == {"glassgrad_format": "1"}
+        assert file.metadata() == {"glassgrad_format": "2"}
         assert file.get_tensor("layers.0.weight").tolist() == [[w.data for w in n.w] for n in model.layers[0].neurons]
     save_file({name: array.astype(np.float32) for name, array in model.state_dict().items()}, path)
     other = nn.MLP(3, [2, 1])
@@ -67,7 +70,7 @@ def test_every_parameter_is_saved(tmp_path):
         (lambda path: nn.save(nn.MLP(2, [2, 2]), path), r"layers.1.weight has shape \(2, 2\)"),
         (lambda path: nn.save(nn.MLP(2, [2]), path), "lacks layers.1.weight"),
         (lambda path: nn.save(nn.MLP(2, [2, 1, 1]), path), "unknown layers.2"),
-        (lambda path: save_file(nn.MLP(2, [2, 1]).state_dict(), path, {"glassgrad_format": "2"}), "version 2"),
+        (lambda path: save_file(nn.MLP(2, [2, 1]).state_dict(), path, {"glassgrad_format": "3"}), "version 3"),
     ],
 )
 def test_a_bad_file_changes_nothing(tmp_path, spoil, message):
@@ -102,3 +105,65 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         nn.save(nn.MLP(2, [1]), tmp_path / "m")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+class Scaled(nn.Module):
+    def __init__(self, mean=None):
+        self.mean, self.order, self._scratch = mean, np.array([0, 0]), np.ones(5)
+        self.neuron = nn.Neuron(2, None)
+
+    def forward(self, x):
+        return self.neuron((x - self.mean)[self.order])
+
+
+@pytest.mark.parametrize("mean", [None, np.zeros(2), np.zeros(2, int), pd.Series([0.0, 0.0])])
+def test_format_version_2_opens_with_its_arrays_and_columns(mean):
+    model = Scaled(mean)
+    nn.load(model, VERSION_1.with_name("format_2.safetensors"))
+    model.mean = np.asarray(model.mean)
+    assert nn.predict(model, pd.DataFrame({"b": [5.0], "a": [3.0]})).tolist() == [32.5]
+    with pytest.raises(ValueError, match=r"\['a', 'c'\], but the model was fitted on \['a', 'b'\]"):
+        nn.predict(model, pd.DataFrame({"a": [5.0], "c": [3.0]}))
+    assert list(model.state_dict()) == ["neuron.w", "neuron.b", "mean", "order"]
+
+
+def test_format_1_leaves_what_it_never_held():
+    @dataclass
+    class Extra:
+        gain: Value
+
+    model = nn.MLP(2, [2, 1])
+    model.mean, model.extra = np.ones(2), Extra(Value(7))
+    nn.load(model, VERSION_1)
+    assert weights(model) == [*(n / 8 for n in range(9)), 7] and model.mean.tolist() == [1, 1]
+
+
+def test_what_version_0_1_pickled_and_saved_goes_on_training():
+    for reload in False, True:
+        saved = pickle.loads(VERSION_1.with_name("release_0_1.pickle").read_bytes())
+        model, optimizer, X = saved["model"], saved["optimizer"], [[1, 2], [3, -1]]
+        if reload:
+            nn.load(optimizer := nn.SGD(model.parameters()), VERSION_1.with_name("format_1_optimizer.safetensors"))
+        assert nn.predict(model, X) == pytest.approx(saved["predictions"])
+        assert model.parameters()[0].label == "first" and "3 epochs" in repr(saved["history"])
+        losses = nn.fit(model, X, [0, 1], optimizer=optimizer, epochs=3, seed=0).loss
+        assert losses == pytest.approx([0.2598801819985999, 0.2808916320109342, 0.2662630832143858], rel=1e-10)
+
+
+def test_a_transposed_array_is_saved_as_it_reads(tmp_path):
+    class Transposing(nn.Layer):
+        def state_dict(self):
+            return {"w": super().state_dict()["weight"].T}
+
+    nn.save(layer := Transposing(3, 2), tmp_path / "m")
+    assert load_file(tmp_path / "m")["w"].tolist() == layer.state_dict()["w"].tolist()
+
+
+def test_errors_name_the_users_file(tmp_path):
+    header = b'{"w":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}'
+    (tmp_path / "m").write_bytes(len(header).to_bytes(8, "little") + header + b"\0")
+    with pytest.raises(ValueError, match="F8_E4M3"):
+        nn.load(nn.Neuron(1), tmp_path / "m")
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(OSError, match=r"folder'$"):
+        nn.save(nn.Neuron(1), tmp_path / "folder")

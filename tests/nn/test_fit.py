@@ -82,9 +82,7 @@ class Branching(nn.Module):
         return self.inner(x) * self.choose(x[0])
 
 
-@pytest.mark.parametrize(
-    "choose", [lambda x: 2 if x > 0 else 1, lambda x: 1 + (math.floor(x) >= 0), lambda x: 1 + (x // 1 >= 0)]
-)
+@pytest.mark.parametrize("choose", [lambda x: 1 + (math.copysign(1, x) > 0), lambda x: 1 + (f"{x}"[0] != "-")])
 def test_a_model_that_cannot_be_traced_runs_eagerly_with_one_warning(choose):
     eager, compiled = Branching(choose), Branching(lambda x: 1 + (x > 0))
     options = {"epochs": 2, "batch_size": 8, "seed": 0, "validation": (X, Y)}
@@ -101,8 +99,7 @@ def test_data_acts_as_numbers_do():
     w, table = Value(1), {1: 100.0}
     assert nn.predict(lambda x: w * (x[0] == x[1]), [[1, 1], [1, 2]]).tolist() == [1, 0]
     for model in lambda x: w * table.get(x[0], 0), lambda x: w * table[x[0]], lambda x: w * 100 * (x[0] in {1, 2}):
-        with pytest.warns(nn.EagerWarning, match="dict or a set"):
-            assert nn.predict(model, [1]).tolist() == [100]
+        assert nn.predict(model, [1]).tolist() == [100]
 
 
 def test_tracing_leaves_no_mark_on_a_model_with_state():
@@ -199,7 +196,7 @@ def test_data_in_any_ordinary_form():
         ([[1, 2, 3]], [0], {}, "takes 2 inputs .* got 3"),
         ([[1, 2]], [0, 1], {}, "X has 1 rows, but y has 2"),
         ([], [], {}, "no rows"),
-        ([[1, 2], [3]], [0, 1], {}, "ragged: row 1"),
+        ([[1, 2], [3]], [0, 1], {}, "row 1: .* takes 2 inputs"),
         ([[1, 2], [3, math.nan]], [0, 1], {}, "X has NaN at row 1, column 1"),
         ([[1, 2], ["3", 4]], [0, 1], {}, "'3' at row 1, column 0"),
         ([[1, 10**400]], [0], {}, "inf at row 0, column 1"),

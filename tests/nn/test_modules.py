@@ -70,7 +70,7 @@ def test_a_wide_network_has_gradients():
         (lambda: nn.cross_entropy([1, 2], [0, 1]), "one-hot"),
         (lambda: nn.cross_entropy(Value(1), 0), "use bce_with_logits"),
         (lambda: nn.bce_with_logits(Value(1), -1), "from 0 to 1"),
-        (lambda: nn.fit(nn.Neuron(1), [1, 2], [1, -1], loss=nn.bce_with_logits), "target 1 is -1"),
+        (lambda: nn.fit(nn.Neuron(1), [1, 2], [1, -1], loss=nn.bce_with_logits), "row 1: .* one is -1"),
         (lambda: nn.MLP(2, [2], output=ag.softmax), "whole layer"),
         (lambda: nn.Adam([]), "at least one parameter"),
         (lambda: nn.SGD([Value(1)], lr=-1), "lr"),
@@ -90,7 +90,7 @@ def test_a_neuron_always_sees_its_current_weights():
         (lambda: neuron.w.__setitem__(0, Value(3)), 3),
         (lambda: setattr(neuron, "b", Value(1)), 4),
         (lambda: neuron.w.__setitem__(0, 5.0), 6),
-        (lambda: setattr(neuron, "b", None), 5),
+        (lambda: neuron.w.__setitem__(0, Value(5)) or setattr(neuron, "b", None), 5),
     ]:
         edit()
         assert layer([1])[0].data == neuron([1]).data == nn.predict(layer, [1])[0] == expected

@@ -94,7 +94,7 @@ def test_names_in_order_of_precedence():
 def test_kinds_of_box_look_different():
     neuron = nn.Neuron(1, "tanh", seed=0)
     looks = re.findall(r"</table>> (.*)\]", viz.draw(neuron([Value(1)])).source.partition("node [")[2])
-    assert len(looks) == 5 and len(set(looks)) == 4  # the weight and the bias are alike
+    assert len(looks) == 6 and len(set(looks)) == 4  # the weight and the bias are alike
 
 
 def test_marks():

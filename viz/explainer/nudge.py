@@ -5,8 +5,7 @@ import math
 from collections.abc import Iterable
 
 from autograd import Value
-from autograd.backprop import operands
-from autograd.op import compute
+from autograd.graph import operands, result, rule
 from autograd.reductions import BadIndexError
 from viz.graph import Graph
 
@@ -51,14 +50,13 @@ class _Replay:
             place = heapq.heappop(queue)
             node = graph.computed[place]
             moved = _recompute(node, pending.pop(place))
-            shift = 0.0 if moved == node._out else moved - node._out
+            shift = 0.0 if moved == result(node) else moved - result(node)
             self.ops_run += 1
         return shift
 
 
 def _recompute(node: Value, numbers: list[float]) -> float:
-    assert node._op is not None
     try:
-        return compute(node._op.value, *numbers)
+        return rule(node).compute(*numbers)
     except BadIndexError:  # the index of `take` is no longer whole
         return math.nan

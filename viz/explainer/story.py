@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from autograd import Step, Value, steps
-from autograd.backprop import operands
+from autograd.graph import operands, result
 from nn import Neuron
 from viz import describe, formula, text
 from viz.explainer.levels import Level, open_up
@@ -68,7 +68,7 @@ class Story:
         found = {}
         for node in self.computed:
             symbols, numbers = self._terms(node)
-            spellings = [[*symbols, self.name[node]], [*numbers, text.number(node._out)]]
+            spellings = [[*symbols, self.name[node]], [*numbers, text.number(result(node))]]
             found[node] = (
                 [formula.expression(node, symbols), formula.expression(node, numbers)],
                 formula.partials(node, spellings),

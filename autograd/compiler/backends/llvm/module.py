@@ -1,0 +1,194 @@
+"""A whole program as one LLVM module: a function for each instruction, and the drivers that call them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd import rules
+from autograd.arrays import Integers
+from autograd.compiler.backends.llvm import helper
+from autograd.compiler.backends.llvm.arithmetic import literal, vector
+from autograd.compiler.backends.llvm.builder import Integer, Register, integer
+from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Address, Kernel, Layout
+from autograd.compiler.backends.llvm.maps import emit_map, store
+from autograd.compiler.backends.llvm.products import emit_lookup, emit_product, halves
+from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
+from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
+
+_ROWS, _RESULTS = Register("double*", "%rows"), Register("double*", "%results")
+_ORDER, _BOUNDS, _COUNT = Register("i64*", "%order"), Register("i64*", "%bounds"), Register("i64", "%count")
+_TOTAL = Register("i64", "%total")  # the rows of the whole batch
+_RUN = (MEMORY, TABLES, _ROWS, _ORDER, _COUNT, _TOTAL, _RESULTS)
+
+
+class Ports(NamedTuple):
+    """The varying slots that the driver fills from each row, gives 1 / rows, and copies out for each row."""
+
+    row: Integers = np.zeros(0, int)
+    share: Integers = np.zeros(0, int)
+    results: Integers = np.zeros(0, int)
+    spare_row: Integers = np.zeros(0, int)  # given if a batch is one block, whose products a helper may then share
+
+
+class Update(NamedTuple):
+    """An optimizer's step: the code before each batch and after it."""
+
+    before: Sequence[Instruction]
+    after: Sequence[Instruction]
+    totals: Integers  # the loss, any metrics, and the misses
+    check: int  # the slot that the code leaves at NaN if it has made anything that is not finite
+
+
+class ModuleWriter:
+    """Writes `run(memory, tables, rows, order, count, total, results)`; and, given an update, `descend`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._functions: dict[str, str] = {}  # the name of each distinct text
+        self.shares = layout.copies > 1  # whether the code has work for a helper
+
+    def text(self, ports: Ports, update: Update | None) -> str:
+        drivers = [self._run(ports), *([self._descend(update)] if update else [])]
+        functions = [f"define internal void @{name}{text}" for text, name in self._functions.items()]
+        return "\n\n".join([*sorted(self._layout.declarations), *functions, *drivers, helper.FUNCTIONS * self.shares])
+
+    def _define(self, parameters: Iterable[object], kernel: Kernel) -> str:
+        text = f"({', '.join(map(str, parameters))}) nounwind {{\n{kernel.b.text()}\nret void\n}}"
+        return self._functions.setdefault(text, f"f{len(self._functions)}")
+
+    def _call(self, caller: Kernel, code: Iterable[Instruction], at: Integer = 0) -> None:
+        for instruction in code:
+            kernel = Kernel(self._layout, shared=isinstance(instruction, Product))
+            match instruction:
+                case Map():
+                    emit_map(kernel, instruction)
+                case Product():
+                    emit_product(kernel, instruction)
+                case Lookup():
+                    emit_lookup(kernel, instruction)
+                case Loop() if is_scan(self._layout.program, instruction):
+                    emit_scan(kernel, instruction)
+                case Loop():
+                    with kernel.b.loop(0, instruction.rounds) as rounds:
+                        self._call(kernel, instruction.body, rounds.counter)
+            name = self._define([MEMORY, TABLES, ROUND, *(f"i64 %a{i}" for i in range(len(kernel.arguments)))], kernel)
+            arguments = ", ".join(str(integer(x)) for x in [at, *kernel.arguments])
+            caller.b.here("void", f"call void @{name}({MEMORY}, {TABLES}, {arguments})")
+
+    def _call_shared(self, caller: Kernel, code: Iterable[Instruction], ports: Ports) -> None:
+        """As `_call`, with the products of a wide first layer split between two threads.
+
+        The helper reads the rows for itself. Fetching an operand from another core would take as long as it saves.
+        """
+        spare = np.arange(len(self._layout.address))
+        spare[ports.row[: len(ports.spare_row)]], is_fed = ports.spare_row, False
+        for instruction in code:
+            parts = (
+                halves(self._layout, instruction) if ports.spare_row.size and isinstance(instruction, Product) else []
+            )
+            if not parts or not any(np.isin(index, ports.row).all() for index in instruction.reads):
+                self._call(caller, [instruction])
+                continue
+            job, (mine, theirs) = Kernel(self._layout), parts
+            if not is_fed:
+                self._feed(job, Ports(ports.spare_row), 0)
+            self._call(job, [replace(theirs, a=spare[theirs.a], b=spare[theirs.b])])
+            helper.side_by_side(caller, self._define(_RUN, job), _RUN, partial(self._call, caller, [mine]))
+            self.shares = is_fed = True
+
+    def _run(self, ports: Ports) -> str:
+        """The rows `rows[order[i]]`, a block of lanes at a time. Spare lanes repeat the last row, with no share."""
+        kernel = Kernel(self._layout)
+        before, for_rows, after = self._layout.program.stages()
+        self._call(kernel, before)
+        if for_rows or ports.results.size:
+            with kernel.b.loop(0, _COUNT, self._layout.lanes) as blocks:
+                self._feed(kernel, ports, blocks.counter)
+                self._call_shared(kernel, for_rows, ports)
+                self._collect(kernel, ports.results, blocks.counter)
+        self._call(kernel, after)
+        return f"define void @run({', '.join(map(str, _RUN))}) nounwind {{\n{kernel.b.text()}\nret void\n}}"
+
+    def _run_batch(self, kernel: Kernel, order: Register, count: Register, update: Update) -> None:
+        """With two copies of the slots, the second takes the later half of the blocks, and the sums are then joined."""
+        b, layout = kernel.b, self._layout
+
+        def run(caller: Kernel, memory: Register, *more: Register) -> None:
+            caller.b.here("void", f"call void @run({', '.join(map(str, [memory, TABLES, _ROWS, *more, _RESULTS]))})")
+
+        if layout.copies == 1:
+            return run(kernel, MEMORY, order, count, count)
+        job = Kernel(layout)
+        self._between_copies(job, layout.program.inputs["weights"], 0, layout.size, None)
+        run(job, job.b.offset(MEMORY, layout.size), _ORDER, _COUNT, _TOTAL)
+        pairs = b.binary("udiv", integer(b.add(count, 2 * layout.lanes - 1)), integer(2 * layout.lanes))
+        half = integer(b.scale(pairs, layout.lanes))
+        first = b.select(b.binary("icmp slt", half, count, "i1"), half, count)
+        later = [MEMORY, TABLES, _ROWS, b.offset(order, first), b.binary("sub", count, first), count, _RESULTS]
+        helper.side_by_side(kernel, self._define(_RUN, job), later, partial(run, kernel, MEMORY, order, first, count))
+        for sums in layout.program.outputs["gradient"], update.totals:
+            self._between_copies(kernel, sums, layout.size, 0, rules.add)
+        return None
+
+    def _between_copies(self, kernel: Kernel, slots: Integers, source: int, target: int, combine: Any) -> None:
+        """Copy or add one block of uniform slots."""
+        b, width, start = kernel.b, self._layout.target.width, int(self._layout.address[slots[0]])
+        whole = len(slots) // width * width
+        for low, high, step in (0, whole, width), (whole, len(slots), 1):
+            with b.loop(low, high, step) as each:
+                numbers = b.load(b.offset(MEMORY, start + source, each.counter), vector(step))
+                store(kernel, numbers, b.offset(MEMORY, start + target, each.counter), combine)
+
+    def _feed(self, kernel: Kernel, ports: Ports, first: Integer) -> None:
+        b, width = kernel.b, self._layout.target.width
+        with b.loop(0, self._layout.lanes, width) as lanes:
+            lane, starts, shares = (lanes.counter, 0), [], []
+            share = b.binary("fdiv", literal(1.0), b.cast("sitofp", _TOTAL, "double"))
+            for i in range(width):
+                place = integer(b.add(b.add(first, lanes.counter), i))
+                is_real = b.binary("icmp slt", place, _COUNT, "i1")
+                row = b.load(b.offset(_ORDER, b.select(is_real, place, integer(b.add(_COUNT, -1)))))
+                starts.append(b.offset(_ROWS, b.scale(row, len(ports.row))))
+                shares += [b.select(is_real, share, literal(0.0))] * len(ports.share)
+            if shares:
+                b.store(kernel.math.joined(shares), Address(kernel, ports.share).pointer((0, 0), lane=lane))
+            if ports.row.size:
+                with b.loop(0, len(ports.row)) as columns:
+                    numbers = kernel.math.joined([b.load(b.offset(start, columns.counter)) for start in starts])
+                    b.store(numbers, Address(kernel, ports.row).pointer((columns.counter, 0), lane=lane))
+
+    def _collect(self, kernel: Kernel, results: Integers, first: Integer) -> None:
+        if results.size:
+            b, lanes = kernel.b, integer(self._layout.lanes)
+            left = b.binary("sub", _COUNT, integer(first))
+            with b.loop(0, b.select(b.binary("icmp slt", left, lanes, "i1"), left, lanes)) as rows:
+                start = b.offset(_RESULTS, b.scale(b.add(first, rows.counter), len(results)))
+                self._copy_out(kernel, results, start, rows.counter)
+
+    def _copy_out(self, kernel: Kernel, slots: Integers, start: Register, lane: Integer = 0) -> None:
+        b, address = kernel.b, Address(kernel, slots)
+        with b.loop(0, len(slots)) as each:
+            b.store(b.load(address.pointer((each.counter, 0), lane=(lane, 0))), b.offset(start, each.counter))
+
+    def _descend(self, update: Update) -> str:
+        """Step on `count` batches. Returns how many went well. If fewer, the next has spoiled the weights."""
+        kernel = Kernel(self._layout)
+        b = kernel.b
+
+        def slot(number: int) -> Register:
+            return b.load(b.offset(MEMORY, int(self._layout.address[number])))
+
+        with b.loop(0, _COUNT) as steps:
+            start, stop = (b.load(b.offset(_BOUNDS, steps.counter, i)) for i in (0, 1))
+            self._call(kernel, update.before)
+            self._run_batch(kernel, b.offset(_ORDER, start), b.binary("sub", stop, start), update)
+            self._copy_out(kernel, update.totals, b.offset(_RESULTS, b.scale(steps.counter, len(update.totals))))
+            self._call(kernel, update.after)
+            signs = map(slot, [update.totals[0], update.totals[-1], update.check])
+            trouble = kernel.math.combine(lambda loss, missed, check: loss * 0.0 + missed + check, *signs)
+            b.return_if(b.binary("fcmp une", trouble, literal(0.0), "i1"), steps.counter)
+        header = f"define i64 @descend({MEMORY}, {TABLES}, {_ROWS}, {_ORDER}, {_BOUNDS}, {_COUNT}, {_RESULTS}) nounwind"
+        return f"{header} {{\n{b.text()}\nret {_COUNT}\n}}"

@@ -1,0 +1,62 @@
+"""The passes in order, for each thing that can be asked of a scheduled program."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autograd import rules
+from autograd.compiler.ir import Program, assign
+from autograd.compiler.passes.allocate import allocate
+from autograd.compiler.passes.differentiate import forward, reverse
+from autograd.compiler.passes.fuse import fuse
+from autograd.compiler.passes.initialise import initialise
+from autograd.compiler.passes.peel import peel_loops
+from autograd.compiler.passes.prune import prune
+from autograd.compiler.terms import Load
+
+
+def optimise(program: Program) -> Program:
+    """A program that is ready for a back end."""
+    return allocate(prune(fuse(initialise(prune(program)))))
+
+
+def for_one_row(program: Program, variables: int = 0) -> Program:
+    """With a single row, every slot is uniform. Derivatives are taken by its first numbers, the "variables"."""
+    inputs = program.inputs | {"variables": program.inputs["row"][:variables]}
+    return peel_loops(replace(program, varying=np.zeros_like(program.varying), inputs=inputs))
+
+
+def mean_gradient(program: Program, careful: bool) -> Program:
+    """For a batch: the "totals" of the results and of "missed", and the "gradient" of the first by the weights.
+
+    Each row counts by its "seed".
+    """
+    results, missed = program.outputs["results"], program.outputs["missed"]
+    program = reverse(replace(peel_loops(program), outputs={"loss": results[:1]}), "loss", "weights", careful=careful)
+    program, totals = program.with_block(len(results) + 1, varying=False)
+    summed = np.append(results, missed)
+    share = Load(program.inputs["seed"].repeat(len(summed)))
+    adding = assign(totals[: len(summed)], rules.times(Load(summed), share), rules.add)
+    return replace(
+        program, code=(*program.code, adding), outputs={"totals": totals, "gradient": program.outputs["gradient"]}
+    )
+
+
+def gradient(program: Program, careful: bool) -> Program:
+    """For one row: the "gradient" of the one result."""
+    return reverse(program, "results", "variables", careful=careful)
+
+
+def jacobian_rows(program: Program, careful: bool) -> Program:
+    """For one row: the "gradient" for each of many "seed"s."""
+    return reverse(program, "results", "variables", careful=careful, seeds_vary=True)
+
+
+def jacobian_columns(program: Program, careful: bool) -> Program:
+    """For one row: the "tangent" of the results in each of many "direction"s."""
+    return forward(program, "results", "variables", careful=careful)
+
+
+def hessian_columns(program: Program, careful: bool) -> Program:
+    """For one row: the "tangent" of the gradient in each of many "direction"s."""
+    return forward(prune(gradient(program, careful)), "gradient", "variables", careful=careful)

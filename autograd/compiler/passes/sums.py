@@ -1,0 +1,140 @@
+"""Finding the sums. However one was spelled, with `dot`, `sum` or a loop of `+` and `*`, it becomes the same nodes.
+
+A chain of additions would have to run one after another. As a reduction it need not, and its terms of the form
+weight × input make one row of a matrix product.
+"""
+
+from autograd import rules
+from autograd.compiler.graph import CONSTANT, VECTOR, Graph
+from autograd.reductions import DOT, MAX, SHIFT, SUM
+
+_LONG = 5  # terms; a shorter sum stays as it is, unless two of them have weights
+_add, _sub, _mul = rules.add, rules.sub, rules.mul
+
+
+def gather_sums(graph: Graph, outputs: list[int]) -> tuple[Graph, list[int]]:
+    """The part of `graph` that `outputs` need, with its long sums as reductions."""
+    return _Rewriter(graph, outputs).run()
+
+
+class _Rewriter:
+    def __init__(self, graph: Graph, outputs: list[int]) -> None:
+        self.old, self.outputs, self.uses = graph, outputs, graph.uses(outputs)
+        self.new, self.renamed = Graph(graph.sites), [0] * len(graph)
+
+    def run(self) -> tuple[Graph, list[int]]:
+        old, new, renamed, uses = self.old, self.new, self.renamed, self.uses
+        sums = {root: self._terms(root) for root in reversed(self._long_sums()) if uses[root]}
+        for node, op in enumerate(old.ops):
+            if not uses[node]:
+                continue
+            if node in sums:
+                renamed[node] = self._sum(old.site[node], *sums[node])
+            elif node in old.payload:
+                renamed[node] = new.leaf(op, old.payload[node])
+            else:
+                args = tuple(map(renamed.__getitem__, old.args[node]))
+                if op is VECTOR:
+                    renamed[node] = new.node(op, args)
+                elif op in _REWRITES:
+                    renamed[node] = _REWRITES[op](new, op, args, old.site[node])
+                else:
+                    renamed[node] = new.append(op, args, old.site[node], old.varying[node])
+        return new, [renamed[node] for node in self.outputs]
+
+    def _long_sums(self) -> list[int]:
+        ops, args, uses, varying = self.old.ops, self.old.args, self.uses, self.old.varying
+        worth, found = [1] * len(ops), []  # of each node, as a term of a sum
+        for node, op in enumerate(ops):
+            if not uses[node]:
+                continue
+            if op is _add or op is _sub:
+                total = worth[args[node][0]] + (worth[args[node][1]] if op is _add else 1)
+            elif op is SUM:
+                total = sum(map(worth.__getitem__, args[args[node][0]]))
+            else:
+                if (op is _mul or op is DOT) and uses[node] == 1:
+                    a, b = args[node]
+                    worth[node] = 3 if varying[a] != varying[b] and CONSTANT not in (ops[a], ops[b]) else 1
+                continue
+            if total >= _LONG:
+                found.append(node)
+            if uses[node] == 1:
+                worth[node] = total
+        return found
+
+    def _terms(self, root: int) -> tuple[list[tuple[int, ...]], list[int], list[int]]:
+        """The pairs that are multiplied, the other terms, and those subtracted. The nodes between are not needed."""
+        ops, args, uses = self.old.ops, self.old.args, self.uses
+        pairs, added, subtracted, stack = [], [], [], [root]
+        while stack:
+            op = ops[node := stack.pop()]
+            if (uses[node] > 1 and node != root) or op not in (_add, _sub, _mul, SUM, DOT):
+                added.append(node)
+                continue
+            uses[node] *= node == root
+            if op is _sub:
+                stack.append(args[node][0])
+                subtracted.append(args[node][1])
+            elif op is _mul or op is DOT:
+                pairs.append(args[node])
+            elif op is _add:
+                stack += args[node][::-1]
+            else:
+                stack += args[args[node][0]][::-1]
+                uses[args[node][0]] -= 1
+        return pairs, added, subtracted[::-1]
+
+    def _sum(self, site: int, pairs: list[tuple[int, ...]], added: list[int], subtracted: list[int]) -> int:
+        new, renamed, varying = self.new, self.renamed, self.new.varying
+        weighted: tuple[list[int], list[int]] = [], []
+        others: tuple[list[int], list[int]] = [], []
+        for pair in pairs:
+            a, b = renamed[pair[0]], renamed[pair[1]]
+            if varying[a] and not varying[b]:
+                a, b = b, a
+            left, right = weighted if varying[a] != varying[b] else others
+            left += new.args[a] if new.ops[a] is VECTOR else (a,)
+            right += new.args[b] if new.ops[b] is VECTOR else (b,)
+        parts = [_dot(new, DOT, _vectors(new, *halves), site) for halves in (weighted, others) if halves[0]]
+        if added:
+            parts.append(_total(new, SUM, _vectors(new, [renamed[x] for x in added]), site))
+        total = _chain(new, parts, site)
+        if subtracted:
+            total = new.node(
+                _sub, (total, _total(new, SUM, _vectors(new, [renamed[x] for x in subtracted]), site)), site
+            )
+        return total
+
+
+def _vectors(graph: Graph, *sequences: list[int]) -> tuple[int, ...]:
+    return tuple(graph.node(VECTOR, tuple(nodes)) for nodes in sequences)
+
+
+def _chain(graph: Graph, terms: list[int], site: int) -> int:
+    total = terms[0]
+    for place, term in enumerate(terms[1:]):
+        total = graph.node(_add, (total, term), graph.sites.part(site, place))
+    return total
+
+
+def _total(graph: Graph, op: object, args: tuple[int, ...], site: int) -> int:
+    terms = graph.args[args[0]]
+    return terms[0] if len(terms) == 1 else graph.node(SUM, args, site)
+
+
+def _dot(graph: Graph, op: object, args: tuple[int, ...], site: int) -> int:
+    left, right = graph.args[args[0]], graph.args[args[1]]
+    return graph.node(_mul, (left[0], right[0]), site) if len(left) == 1 else graph.node(DOT, args, site)
+
+
+def _shift(graph: Graph, op: object, args: tuple[int, ...], site: int) -> int:
+    top = graph.node(MAX, args, site)
+    is_finite = graph.node(
+        rules.less, (graph.node(rules.absolute, (top,), site), graph.leaf(CONSTANT, float("inf"))), site
+    )
+    shift = graph.node(rules.where, (is_finite, top, graph.leaf(CONSTANT, 0.0)), site)
+    return graph.node(rules.stop_gradient, (shift,), site)
+
+
+_REWRITES = {SUM: _total, DOT: _dot, SHIFT: _shift}

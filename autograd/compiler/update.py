@@ -1,0 +1,176 @@
+"""An optimizer's update rule as IR: traced once on symbols, and then applied to any slots."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd import rules
+from autograd.arrays import Floats, Integers
+from autograd.compiler import evaluator
+from autograd.compiler.backends.llvm import jit
+from autograd.compiler.backends.llvm.machine import Machine
+from autograd.compiler.ir import Instruction, Map, Product, Program, Statement, assign, flattened, mask
+from autograd.compiler.terms import Apply, Load, Term, fold, rebuilt
+from autograd.op import real
+
+_MOST_RUNS = 12  # of neighbouring slots, each of which gets its own vector loop
+
+
+class Rule:
+    """`update(w, grad, state, t, settings)` gives the new weight, and then the new state. It may branch on settings."""
+
+    def __init__(self, update: Callable[..., Sequence[Any]], fields: int, settings: Sequence[float]) -> None:
+        numbers = [None] * (3 + fields) + list(settings)
+        w, grad, t, *rest = [Load(np.array([i]), number) for i, number in enumerate(numbers)]
+        results = update(w, grad, rest[:fields], t, rest[fields:])
+        self.fields, self.settings = fields, list(settings)
+        self._results: list[Term] = [x if isinstance(x, (Load, Apply)) else real(x) for x in results]
+
+        # Equal for two rules that compute the same, whatever their settings hold.
+        steps: list[Any] = []
+
+        def note(op: Any, *args: Any) -> str:
+            steps.append((op, *args))
+            return str(len(steps))
+
+        self.key = (*fold(self._results, lambda load: f"input {load.index[0]}", note), *steps)
+
+    def applied(self, w: Integers, grad: Term, state: Integers, shared: Integers, check: int) -> Map:
+        """The rule on some weights. `shared` is the slots of t and of the settings."""
+        t, *settings = [Load(np.full(w.shape, slot)) for slot in shared]
+        given: list[Any] = [Load(w), grad, t, *map(Load, state), *settings]
+        results = fold(self._results, lambda load: given[load.index[0]], rebuilt)
+        olds = [given[0], *given[3:]]
+        changes = [Statement(old.index, new) for old, new in zip(olds, results, strict=False) if new is not old]
+        # This comes first, so that every number is read before any is overwritten.
+        everything = sum((statement.value for statement in changes), grad)
+        return Map((Statement(np.full(w.shape, check), everything * 0.0, rules.add), *changes))
+
+
+class Group(NamedTuple):
+    """Some of an optimizer's parameters, by their places, and their rule."""
+
+    places: Integers
+    rule: Rule
+
+
+class Updater:
+    """The code of one step, and the slots that it needs besides those of the weights and their gradients.
+
+    If the program takes a batch `at_once`, a matrix is updated by the very product that gives its gradient.
+    """
+
+    def __init__(
+        self, program: Program, w: Integers, grad: Integers, groups: Sequence[Group], clips: bool, at_once: bool = False
+    ) -> None:
+        fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
+        program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % 8), False)
+        program, checks = program.with_block(16, False)
+        self.program, self.shared = program.with_block(4 + sum(sizes), False)  # t, the limit, check, norm², settings
+        self.state = state.reshape(fields, stride)[:, np.argsort(np.argsort(w))]  # in the order of the weights
+        t, limit, check, square = self.shared[:4, None]
+        self.check, self._w, self._grad = int(check[0]), w, grad
+
+        self.before: list[Instruction] = [assign(t, Load(t) + 1), assign(checks, 0.0), assign(self.shared[2:4], 0.0)]
+        self.after: list[Instruction] = [assign(check.repeat(16), Load(checks), rules.add)]
+        if clips:
+            for run in _runs(w, np.arange(len(w))):
+                self.after.append(assign(square.repeat(len(run)), Load(grad[run]) ** 2, rules.add))
+            self.after.append(assign(check, Load(square) * 0.0, rules.add))
+        for group, settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
+            shared = np.append(t, settings)
+            left = self._fuse(group, shared, int(checks[0])) if at_once and not clips else group.places
+            for run in _runs(w, left):
+                slope: Any = Load(grad[run])
+                if clips:
+                    norm = rules.sqrt(Load(square.repeat(len(run))))
+                    slope = slope * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
+                self.after.append(group.rule.applied(w[run], slope, self.state[:, run], shared, self.check))
+
+    def _fuse(self, group: Group, shared: Integers, checks: int) -> Integers:
+        """Hand what can be to the products. Returns the places of the other parameters."""
+        code, size = [each for stage in self.program.stages() for each in stage], len(self.program.block)
+        place_of, is_left = np.full(size, -1), mask(len(self._w), [group.places])
+        place_of[self._grad[group.places]] = group.places
+        sums = np.zeros(size, int)  # how many instructions add to each slot
+        for one in flattened(code):
+            for index in [s.target for s in one.statements if s.combine] if isinstance(one, Map) else one.writes:
+                np.add.at(sums, index, 1)
+        read_later, done = np.zeros(size, bool), np.zeros(size, bool)
+        for position, each in reversed(list(enumerate(code))):
+            if isinstance(each, Product) and any(map(self.program.is_varying, each.reads)):
+                places = place_of[each.out]
+                w, state = self._w[places], self.state[:, places]
+                is_whole = (places >= 0).all() and (sums[each.out] == 1).all() and not read_later[[w, each.out]].any()
+                if is_whole and places.shape[1] >= 8 and (np.diff([each.out, w, *state]) == 1).all():
+                    code[position] = replace(each, then=group.rule.applied(w, Load(each.out), state, shared, checks))
+                    is_left[places], done[each.out] = False, True
+            for index in each.reads:
+                read_later[index] = True
+
+        def without_clearing(each: Instruction) -> list[Instruction]:
+            if not isinstance(each, Map):
+                return [each]
+            kept = tuple(statement for statement in each.statements if not done[statement.target].all())
+            return [replace(each, statements=kept)] if kept else []
+
+        self.program = replace(self.program, code=tuple(x for each in code for x in without_clearing(each)))
+        return np.flatnonzero(is_left)
+
+    @staticmethod
+    def numbers(groups: Sequence[Group], steps: int, limit: float = 0.0) -> list[float]:
+        """What the `shared` slots must hold."""
+        return [steps, limit, 0.0, 0.0, *(number for group in groups for number in group.rule.settings)]
+
+
+def _runs(slots: Integers, places: Integers) -> list[Integers]:
+    ordered = places[np.argsort(slots[places])]
+    runs = np.split(ordered, np.flatnonzero(np.diff(slots[ordered]) != 1) + 1)
+    return [run for run in (runs if len(runs) <= _MOST_RUNS else [ordered]) if len(run)]
+
+
+class Stepper:
+    """One step at a time, on arrays."""
+
+    def __init__(self, count: int, groups: Sequence[Group]) -> None:
+        nothing = np.zeros(0, int)
+        program, w = Program((), nothing > 0, nothing, nothing, np.zeros(0)).with_block(count + -count % 8, False)
+        program, grad = program.with_block(len(w), False)
+        updater = Updater(program, w[:count], grad[:count], groups, clips=False)
+        slots: dict[Any, Integers] = {
+            "w": w[:count],
+            "grad": grad[:count],
+            "shared": updater.shared,
+        }
+        slots.update(enumerate(updater.state))
+        self._program = Program(
+            (*updater.before, *updater.after),
+            updater.program.varying,
+            updater.program.block,
+            nothing,
+            np.zeros(0),
+            slots,
+            slots,
+        )
+        self._machine = Machine(self._program) if jit.is_available() else None
+        self._places = {name: self._machine.places(index) for name, index in slots.items()} if self._machine else {}
+
+    def step(self, w: Floats, grad: Floats, state: Floats, groups: Sequence[Group], steps: int) -> Floats | None:
+        """Returns the new weights, and updates `state`; or returns None, if anything would not be finite."""
+        fields = range(groups[0].rule.fields)
+        given: Any = {"w": w, "grad": grad, "shared": Updater.numbers(groups, steps), **{i: state[i] for i in fields}}
+        if self._machine:
+            numbers = (memory := self._machine.memory()).numbers
+            for name, places in self._places.items():
+                numbers[places] = given[name]
+            self._machine.run(memory)
+            found: Any = {name: numbers[places] for name, places in self._places.items()}
+        else:
+            found = evaluator.evaluate(self._program, given)
+        if found["shared"][2] != 0:
+            return None
+        for i in fields:
+            state[i] = found[i]
+        return found["w"]  # type: ignore[no-any-return]

@@ -1,0 +1,151 @@
+"""Which code made a node: the place in a function, and the chain of calls that led there.
+
+Making a node only notes a Call and an offset into its bytecode. Lines and text are looked up when asked for.
+"""
+
+import linecache
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_OURS = tuple(f"{Path(__file__).parents[1] / package}{os.sep}" for package in ("autograd", "nn", "viz"))
+_HELPERS = (*_OURS, f"{Path(np.__file__).parent}{os.sep}", "<frozen ")
+_STANDARD, _INSTALLED = sysconfig.get_path("stdlib"), (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
+
+
+class Call:
+    """One run of a function. It was made at `offset` in the code of `caller`."""
+
+    __slots__ = ("_debugger", "caller", "code", "module", "offset")
+
+    code: CodeType
+    caller: "Call | None"
+    offset: int
+    module: Any  # the model or layer that was called, if this is the call of one
+    _debugger: Any
+
+    def __call__(self, *event: Any) -> None:
+        if self._debugger:
+            self._debugger = self._debugger(*event) or self._debugger
+
+    def __bool__(self) -> bool:
+        return bool(self._debugger)  # how a debugger asks whether a frame is being traced
+
+
+def call_of(frame: FrameType) -> Call:
+    """The Call that `frame` is running.
+
+    The frame holds its Call, and not the reverse, so a graph keeps no frame and no local variable alive. The one
+    place where a frame can hold anything is `f_trace`, so a Call passes on the events of any debugger that was there.
+    """
+    first = inner = Call()
+    while True:
+        inner.code, inner.module, inner._debugger, frame.f_trace = frame.f_code, None, frame.f_trace, inner
+        if (frame := frame.f_back) is None:  # type: ignore[assignment]
+            inner.caller, inner.offset = None, 0
+            return first
+        inner.offset = frame.f_lasti
+        if type(known := frame.f_trace) is Call:
+            inner.caller = known
+            return first
+        inner.caller = inner = Call()
+
+
+def mark_call(module: object) -> None:
+    """Note that the calling function is the call of a model or a layer."""
+    call_of(sys._getframe(1)).module = module
+
+
+class Span(NamedTuple):
+    """Where an expression is in its file. Columns count bytes, and are None if Python kept none."""
+
+    line: int
+    end_line: int
+    column: int | None
+    end_column: int | None
+
+
+class Source(NamedTuple):
+    """A place in a running function. `file`, `line` and `text` say where it is."""
+
+    call: Call
+    offset: int
+
+    @property
+    def file(self) -> str:
+        """The name of the file, or of the notebook cell."""
+        return self.call.code.co_filename
+
+    @property
+    def span(self) -> Span:
+        """Where the expression begins and ends."""
+        return span_at(self.call.code, self.offset)
+
+    @property
+    def line(self) -> int:
+        """The line on which the expression begins."""
+        return self.span.line
+
+    @property
+    def text(self) -> str | None:
+        """The expression, such as `w * x`; None if Python has no source text for it."""
+        return text_at(self.file, self.span)
+
+    def chain(self) -> Iterator["Source"]:
+        """This place, the place that called its function, and so on outwards."""
+        yield self
+        call = self.call
+        while call.caller is not None:
+            yield Source(call.caller, call.offset)
+            call = call.caller
+
+    def in_user_code(self) -> "Source":
+        """The innermost place in the chain that is not inside glassgrad, NumPy or the standard library."""
+        return next((place for place in self.chain() if not is_library(place.file)), self)
+
+    def __repr__(self) -> str:
+        return describe(self.file, self.line, self.text)
+
+
+def here() -> Source:
+    """The place in the user's code that is running now."""
+    frame = sys._getframe(1)
+    return Source(frame.f_trace if type(frame.f_trace) is Call else call_of(frame), frame.f_lasti).in_user_code()
+
+
+def is_library(file: str) -> bool:
+    """Whether a file belongs to glassgrad, NumPy or the standard library, which only act for the user's code."""
+    return file.startswith(_HELPERS) or (file.startswith(_STANDARD) and not file.startswith(_INSTALLED))
+
+
+def describe(file: str, line: int, text: str | None = None) -> str:
+    """A place as a traceback shows it, with `text` or else the whole line."""
+    words = " ".join((text or linecache.getline(file, line)).split())
+    return f'File "{file}", line {line}' + (f": {words:.200}" if words else "")
+
+
+def span_at(code: CodeType, offset: int) -> Span:
+    """Where the instruction at `offset` came from."""
+    line, end_line, column, end_column = _positions(code, id(code))[offset // 2]
+    return Span(line or code.co_firstlineno, end_line or line or code.co_firstlineno, column, end_column)
+
+
+def text_at(file: str, span: Span) -> str | None:
+    """The source text within a span."""
+    lines = [line.encode() for line in linecache.getlines(file)[span.line - 1 : span.end_line]]
+    if not lines:
+        return None
+    lines[-1] = lines[-1][: span.end_column]
+    return b"".join(lines)[span.column :].decode(errors="replace").strip() or None
+
+
+@lru_cache(maxsize=4096)
+def _positions(code: CodeType, identity: int) -> list[Any]:
+    return list(code.co_positions())

@@ -1,0 +1,171 @@
+"""Each pass, and then the machine code, against the reference evaluator."""
+
+import numpy as np
+import pytest
+
+import autograd as ag
+import nn
+from autograd import Value
+from autograd.compiler.backends import forms
+from autograd.compiler.backends.llvm import jit
+from autograd.compiler.backends.llvm.machine import Machine
+from autograd.compiler.backends.llvm.module import Ports
+from autograd.compiler.backends.llvm.scans import is_scan
+from autograd.compiler.evaluator import evaluate
+from autograd.compiler.ir import Loop, Product, flattened
+from autograd.compiler.passes import pipeline
+from autograd.compiler.passes.allocate import allocate
+from autograd.compiler.passes.fuse import fuse
+from autograd.compiler.passes.initialise import initialise
+from autograd.compiler.passes.prune import prune
+from autograd.compiler.rows import Rows
+from autograd.compiler.runner import Runner
+
+X = np.random.default_rng(0).normal(size=(11, 16))
+MLP, CELL, TABLE = nn.MLP(16, [13, 9, 1], "gelu", seed=0), nn.LSTMCell(2, 5, seed=0), nn.Embedding(3, 4, seed=0)
+CNN = nn.Sequential(nn.Conv2d(1, 3, 3, padding=1, seed=0), nn.MaxPool2d(2), nn.Conv2d(3, 2, 2, seed=1))
+STIFFNESS = Value(2.0)
+
+
+def recurrent(x):
+    state = None
+    for pair in x.reshape(8, 2):
+        state = CELL(pair, state)
+    return ag.sum(state[0])
+
+
+def attention(x):
+    xs = [[a + b for a, b in zip(TABLE((part[0] > 0) * 2), part, strict=True)] for part in x.reshape(4, 4)]
+    blends = [ag.dot(ag.softmax(ag.dot(xs[t], key) for key in xs[: t + 1]), x[: t + 1]) for t in range(4)]
+    return nn.cross_entropy(blends, (x[1] > 0) * 3)
+
+
+def simulation(x):
+    state, readings = [1.0, 0.0], []
+    for step in range(60):
+        slopes = [state[1], -STIFFNESS * x[0] ** 2 * ag.sin(state[0])]
+        state = [s + 0.05 * slope for s, slope in zip(state, slopes, strict=True)]
+        readings += [state[0]] * (step % 10 == 9)
+    return sum(reading**2 for reading in readings)
+
+
+def heat(x):
+    for _ in range(20):
+        x = x + 0.1 * STIFFNESS * (np.roll(x, 1) + np.roll(x, -1) - 2 * x)
+    return x.max()
+
+
+def irregular(x):
+    def tree(xs):
+        return xs[0] if len(xs) == 1 else ag.tanh(tree(xs[: len(xs) // 2]) * STIFFNESS - tree(xs[len(xs) // 2 :]))
+
+    total = x[0]
+    for i in range(1, 16):
+        total = ag.sin(total) + (tree(x[:i]) if i % 3 else 1.0)
+    return total
+
+
+FUNCTIONS = [
+    MLP,
+    lambda x: ag.sum(nn.samples.flatten(CNN(x.reshape(4, 4)))),
+    recurrent,
+    attention,
+    simulation,
+    heat,
+    irregular,
+]
+every_function = pytest.mark.parametrize("fn", FUNCTIONS)
+
+
+def scheduled(fn):
+    executable = Runner(fn).replay(Rows.of([X])).executable
+    return executable.program, executable.weights
+
+
+def eager(fn, row):
+    xs = np.array([Value(x) for x in row])
+    return xs, fn(xs)
+
+
+def close(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+
+
+def numbers(table):
+    return [[x.data for x in row] for row in table]
+
+
+@every_function
+@pytest.mark.parametrize("careful", [False, True])
+def test_each_pass_keeps_the_results_and_the_gradient(fn, careful):
+    program, weights = scheduled(fn)
+    given = {"row": X, "weights": weights.data, "seed": np.full((len(X), 1), 1 / len(X))}
+    ys = [eager(fn, row)[1] for row in X]
+    close(evaluate(initialise(program), given, len(X))["results"][:, 0], [y.data for y in ys])
+    expected = [slope.data for slope in ag.grad(ag.mean(ys), weights.values)]
+    program = pipeline.mean_gradient(program, careful)
+    close(evaluate(initialise(program), given, len(X))["gradient"], expected)
+    for step in lambda x: initialise(prune(x)), fuse, prune, allocate:
+        program = step(program)
+        close(evaluate(program, given, len(X))["gradient"], expected)
+
+    for target in jit.host(), jit.GENERIC, jit.GENERIC._replace(width=4):
+        machine = Machine(
+            program, Ports(program.inputs["row"], program.inputs["seed"]), 2 * target.width, target=target
+        )
+        memory = machine.memory()
+        memory.numbers[machine.places(program.inputs["weights"])] = weights.data
+        machine.run(memory, X)
+        close(memory.numbers[machine.places(program.outputs["gradient"])], expected)
+
+
+@every_function
+def test_derivatives_of_one_row(fn):
+    (program, weights), (xs, y) = scheduled(fn), eager(fn, X[0])
+    program = pipeline.for_one_row(program, 16)
+    given = {"row": X[0], "variables": X[0], "weights": weights.data, "seed": [1.0], "direction": np.eye(16)}
+    gradient, hessian = numbers([ag.grad(y, xs)])[0], numbers(ag.hessian(y, xs))
+    for finish in initialise, pipeline.optimise:
+        close(evaluate(finish(pipeline.gradient(program, False)), given)["gradient"], gradient)
+        close(evaluate(finish(pipeline.jacobian_rows(program, False)), given)["gradient"][0], gradient)
+        close(evaluate(finish(pipeline.jacobian_columns(program, False)), given, 16)["tangent"][:, 0], gradient)
+        close(evaluate(finish(pipeline.hessian_columns(program, False)), given, 16)["tangent"], hessian)
+    f = ag.compile(fn)
+    close(f.grad(X[0]), gradient)
+    close(f.hessian(X[0]), hessian)
+    for copies in 2, 20:
+        close(ag.compile(lambda x, n=copies: [fn(x)] * n).jacobian(X[0]), [gradient] * copies)
+
+
+def test_repeated_code_is_rolled_up():
+    def products(fn):
+        return [x.a.shape + x.b.shape[:1] for x in flattened(scheduled(fn)[0].code) if isinstance(x, Product)]
+
+    assert products(FUNCTIONS[1])[0] == (3, 9, 16)
+    assert (20, 7, 7) in products(recurrent)
+    program = pipeline.optimise(pipeline.gradient(pipeline.for_one_row(scheduled(simulation)[0], 1), False))
+    assert [is_scan(program, each) for each in program.code if isinstance(each, Loop)] == [True, True]
+
+
+class OnFloats(forms.Emitter):
+    """A back end that has only the fewest ops."""
+
+    def constant(self, number):
+        return forms.Emitted(self, number)
+
+    def emit(self, op, *args):
+        return None if op in forms.FORMS else self.constant(op.compute(*(getattr(x, "handle", x) for x in args)))
+
+
+@pytest.mark.parametrize("op", forms.FORMS, ids=repr)
+def test_each_form_is_its_op(op):
+    generator, emitter = np.random.default_rng(0), OnFloats()
+    special = [0.0, -0.0, 1.0, -1.0, 2.0, np.inf, -np.inf, np.nan, 1e-300, 1e300, -3.0, 700.0]
+    scaled = generator.normal(size=(200, 3)) * 10.0 ** generator.integers(-3, 2, (200, 3))
+    for point in [*scaled, *generator.choice(special, (200, 3))]:
+        args = point[: len(op.partials)].tolist()
+        found = op(*map(emitter.constant, args)).handle
+        if op is not forms.copysign or not np.isnan(args[1]):
+            assert found == pytest.approx(
+                op.compute(*args), rel=2e-13, abs=1e-14 * (op.name == "lgamma"), nan_ok=True
+            ), args
