@@ -23,6 +23,8 @@ from autograd.compiler.tracing.tracer import current_listener
 from autograd.interop.ieee import REAL
 from autograd.value import Value
 
+_MOST_BOUND = 8
+
 
 def compile(fn: Callable[..., Any]) -> "Compiled":
     """A fast version of `fn`, which takes and returns numbers, or lists, dicts and arrays of them.
@@ -41,6 +43,7 @@ class Compiled(Transparent):
         """Pickles of version 0.1 give a second argument."""
         update_wrapper(self, fn, updated=())
         self.fn, self._runner = fn, Runner(fn, strict=True)
+        self._bound: dict[int, Compiled] = {}  # for the objects whose method this has been most lately
         self._latest: Rows | None = None
 
     def __reduce__(self) -> Any:
@@ -53,7 +56,9 @@ class Compiled(Transparent):
         """As the decorator of a method, it is compiled for each object."""
         if instance is None or not hasattr(self.fn, "__get__"):
             return self
-        return vars(instance).setdefault(self.__name__, Compiled(self.fn.__get__(instance)))  # type: ignore[attr-defined]
+        bound = self._bound.pop(id(instance), None) or Compiled(self.fn.__get__(instance))
+        self._bound = dict([*self._bound.items(), (id(instance), bound)][-_MOST_BOUND:])
+        return bound
 
     @property
     def tape(self) -> Listing:

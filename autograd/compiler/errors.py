@@ -18,6 +18,8 @@ class Refusal(BaseException):
     """Ends a trace that could not be replayed faithfully. No `except Exception` in the user's code can stop it."""
 
     def __init__(self, problem: str, place: Source | str, remedy: str, *, is_error: bool = False) -> None:
+        if isinstance(place, Source):  # prefer the user's own line to one in an installed package
+            place = next((x for x in place.chain() if not is_library(x.file) and "pandas" not in x.file), place)
         line = describe(place.file, place.line) if isinstance(place, Source) else place
         super().__init__("\n".join(filter(None, [f"{problem}.", line and f"  {line}", remedy])))
         self.is_error = is_error  # whether `compile` raises it, and does not fall back on Python

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -166,12 +167,13 @@ def _is_public(place: Place) -> bool:
 
 
 def _places_for_arrays(model: Any, arrays: Mapping[str, ArrayLike]) -> dict[str, Place]:
-    """Where each array goes. An attribute of the user's own class may still be None, as a mean is before fitting."""
-    empty = [
-        x
-        for x in walk(model).places
-        if x.thing is None and x.outer and not str(type(x.outer.thing).__module__).startswith("nn.")
-    ]
+    """Where each array goes. In the user's own class it may still be None or a number, as a mean is before fitting."""
+
+    def is_empty(thing: object) -> bool:
+        return thing is None or type(thing) in (int, float) or isinstance(thing, cached_property)
+
+    users = [x for x in walk(model).places if x.outer and not str(type(x.outer.thing).__module__).startswith("nn.")]
+    empty = [place._replace(thing=None) for place in users if is_empty(place.thing)]
     return {name: place for name, place in ({x.name: x for x in empty} | buffers(model)).items() if name in arrays}
 
 

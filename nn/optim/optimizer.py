@@ -3,7 +3,7 @@
 import difflib
 import sys
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -160,7 +160,7 @@ class Optimizer:
         if name in self._names:
             if any(name in group.own for group in getattr(self, "param_groups", ())):
                 raise ValueError(f"a group has its own {name}: set group[{name!r}] for each of optimizer.param_groups")
-        elif self._names and not hasattr(self, name) and sys._getframe(1).f_locals.get("self") is not self:
+        elif self._names and not hasattr(self, name) and not _is_method_of(self, sys._getframe(1)):
             near = ["lr"] if "rate" in name.lower() else difflib.get_close_matches(name.lower(), self._names, 1)
             if near or name in ("momentum", "betas", "alpha", "decay", "step_size"):
                 hint = f"Did you mean {near[0]}?" if near else f"Its settings are {', '.join(self._names)}."
@@ -196,6 +196,11 @@ class Optimizer:
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={getattr(self, name)}" for name in self._names if getattr(self, name))
         return f"{type(self).__name__}({len(self.parameters):,} parameters, {settings})"
+
+
+def _is_method_of(optimizer: Optimizer, frame: FrameType) -> bool:
+    code = frame.f_code
+    return "." in code.co_qualname and code.co_argcount > 0 and frame.f_locals.get(code.co_varnames[0]) is optimizer
 
 
 def _apply(optimizer: Optimizer, w: Any, grad: Any, fields: Sequence[Any], t: Any) -> list[Any]:

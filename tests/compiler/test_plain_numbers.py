@@ -1,5 +1,7 @@
 """Arguments behave as the numbers and arrays that they are."""
 
+import contextlib
+import functools
 import math
 from collections import namedtuple
 
@@ -72,6 +74,8 @@ def test_scalars(fn, form):
         lambda r: [(r > 0).sum(), (r > 0).any(), (r > 0).all(), (r > 0).mean(), (r[0] > 0) + (r[1] > 0)],
         lambda r: np.concatenate([np.clip(r, -0.5, 0.5), np.abs(r) ** 0.5, np.cumsum(r), np.cumsum(r > 0)]),
         lambda r: (r > 0).astype(float) * ~(r > 1) + np.sign(r) + np.outer(r, r)[1] + np.diff(r).sum(),
+        lambda r: [np.sum([x > 0 for x in r]), np.mean([x > 0 for x in r]), np.array(r > 0).sum(), (r > 0) @ (r < 1)],
+        lambda r: np.hstack([r > 0, [1.0]]) + np.hstack([r < 1, [1.0]]),
         lambda r: np.exp(r - r.max()) / np.sum(np.exp(r - r.max())),
     ],
 )
@@ -128,6 +132,65 @@ def test_whole_numbers_too_large_for_a_float():
         assert ag.compile(scramble).map([1, 2]).tolist() == [scramble(1), scramble(2)]
 
 
-def test_type_cannot_be_deceived():
-    with pytest.warns(ag.EagerWarning, match="isinstance"):
-        assert ag.compile(lambda x: x * (2 if type(x) is float else 3))(1.0) == 2
+def halved_in_place(row):
+    row[0] = row[0] / 2
+    return row
+
+
+def suppressing(row):
+    with contextlib.suppress(ZeroDivisionError):
+        return 1 / row.tolist()[0]
+    return -1
+
+
+SERIES, SETTINGS = pd.Series([5.0, 6.0], index=[0, 3]), functools.cache(lambda: {"k": 2.0})
+
+
+@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda r: r[1] * (2 if type(r[0]) is np.int64 else 3),
+        lambda r: 5 if (r[0].item() > 0) is True else 1,
+        lambda r: r / 255 if r.dtype.kind == "i" else r,
+        lambda r: np.nan_to_num(r / r).sum(),
+        lambda r: 0 if pd.isna(r[1] / r[1]) else 1,
+        lambda r: SERIES.get(r[0], 0.0) * r[1],
+        lambda r: (r - 1).astype(np.uint8),
+        lambda r: np.diff(r > 0),
+        lambda r: np.sum(r, where=r > 0),
+        halved_in_place,
+        suppressing,
+    ],
+)
+@pytest.mark.parametrize("first", range(3))
+def test_what_tells_a_number_from_a_value(fn, first):
+    X = np.roll([[0, 0], [4, 2], [3, 0]], first, axis=0)
+    with np.errstate(all="ignore"):
+        expected = [fn(row) for row in X.copy()]
+    np.testing.assert_equal(ag.compile(fn).map(X), np.array(expected, float))
+
+
+@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
+def test_a_cache_is_not_trusted():
+    f = ag.compile(lambda x: x * SETTINGS()["k"])
+    assert f(1) == 2
+    SETTINGS()["k"] = 5.0
+    assert f(1) == 5
+
+
+def test_a_compiled_method():
+    class Base:
+        k = 2.0
+
+        @ag.compile
+        def f(self, x):
+            return self.k * x
+
+    class Derived(Base):
+        def f(self, x):
+            return super().f(x) + 1
+
+    first, second = Derived(), Derived()
+    second.k = 7.0
+    assert [first.f(1), first.f(1), second.f(1)] == [3, 3, 8]

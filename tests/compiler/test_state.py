@@ -212,6 +212,7 @@ def changes(monkeypatch):
         (lambda x: x * masked.sum(), lambda: setattr(masked, "mask", False)),
         (lambda x: x * special.k, lambda: setattr(special, "k", 2.0)),
         (lambda x: x * float(os.environ.get("GLASSGRAD_K", 1)), lambda: monkeypatch.setenv("GLASSGRAD_K", "2")),
+        (lambda x: x * getattr(config.inner, f"k{''}{name[1:]}"), lambda: setattr(config.inner, "k", 2.0)),
         (imports, lambda: setattr(module, "k", 2.0)),
         (installed["f"], lambda: installed.update(k=2.0)),
         (by_default, lambda: setattr(by_default, "__defaults__", (2.0,))),
@@ -219,7 +220,7 @@ def changes(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
-@pytest.mark.parametrize("case", range(22))
+@pytest.mark.parametrize("case", range(23))
 def test_a_change_after_a_call_is_seen(monkeypatch, case):
     fn, edit = changes(monkeypatch)[case]
     f = ag.compile(fn)

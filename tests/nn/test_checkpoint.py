@@ -116,7 +116,7 @@ class Scaled(nn.Module):
         return self.neuron((x - self.mean)[self.order])
 
 
-@pytest.mark.parametrize("mean", [None, np.zeros(2), np.zeros(2, int), pd.Series([0.0, 0.0])])
+@pytest.mark.parametrize("mean", [None, 0.0, np.zeros(2), np.zeros(2, int), pd.Series([0.0, 0.0])])
 def test_format_version_2_opens_with_its_arrays_and_columns(mean):
     model = Scaled(mean)
     nn.load(model, VERSION_1.with_name("format_2.safetensors"))

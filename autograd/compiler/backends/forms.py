@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from autograd import rules, special
-from autograd.compiler.terms import Symbol
-from autograd.op import Op, real
+from autograd.compiler.terms import Symbol, written_out
+from autograd.op import Op, Reduction, real
 from autograd.rules import cos, exp, flat, floor, log, sin, sqrt, times, where
 
 
@@ -37,6 +37,8 @@ class Emitted(Symbol):
         self.emitter, self.handle = emitter, handle
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Any:
+        if isinstance(op, Reduction):
+            return written_out(op, operands)
         return self.emitter.apply(op, *(x if isinstance(x, Emitted) else real(x) for x in operands))
 
 

@@ -22,7 +22,6 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     property: ("fget", "fset"),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
-    type(functools.cache(len)): ("__wrapped__",),
     np.vectorize: ("pyfunc",),
 }
 

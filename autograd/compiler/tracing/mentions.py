@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 GLOBAL, FREE, IMPORT, OTHER = "global", "free", "import", "other"  # where a mention begins
 ATTRIBUTE, METHOD, ITEM = "attribute", "method", "item"  # its steps
+SELF, CALL = object(), object()
 
 _ROOTS = {"LOAD_GLOBAL": GLOBAL, "LOAD_NAME": GLOBAL, "LOAD_DEREF": FREE, "IMPORT_NAME": IMPORT}
 _ATTRIBUTES = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
@@ -30,6 +31,7 @@ class Scan(NamedTuple):
 
     mentions: list[Mention]
     catches_errors: bool
+    identity_tests: list[tuple[int, int]]  # the code and the line of each `is True` and `is False`
 
 
 @lru_cache(maxsize=4096)
@@ -44,7 +46,7 @@ def scan(code: CodeType, identity: int) -> Scan:
         if first.opname in _ROOTS or first.opname in _ATTRIBUTES:
             root = _ROOTS.get(first.opname, OTHER)
             steps, place = _steps(listing, place + (root is not OTHER), continues=root is not OTHER)
-            ahead = tuple(each.argval if each.opname in _CONSTANTS else ... for each in listing[place : place + 4])
+            ahead = tuple(map(_operand, listing[place : place + 5]))
             mentions.append(Mention(code, line, root, first.argval, steps, ahead))
             continue
         if first.opname in _CONSTANTS:  # a string may be the name of an attribute, as for getattr or match
@@ -55,9 +57,21 @@ def scan(code: CodeType, identity: int) -> Scan:
 
     names = [each.opname for each in listing]
     catches = "CHECK_EXC_MATCH" in names or ("PUSH_EXC_INFO", "POP_TOP") in pairwise(names)
+    is_tests = [b for a, b in pairwise(listing) if b.opname == "IS_OP" and type(_operand(a)) is bool and b.positions]
+    tests = [(id(code), each.positions.lineno or 0) for each in is_tests if each.positions]
     for inner in (scan(x, id(x)) for x in code.co_consts if isinstance(x, CodeType)):
         mentions, catches = mentions + inner.mentions, catches or inner.catches_errors
-    return Scan(mentions, catches)
+        tests += inner.identity_tests
+    return Scan(mentions, catches, tests)
+
+
+def _operand(instruction: dis.Instruction) -> Any:
+    """A constant; SELF; CALL, for the end of a call's arguments; or `...` for anything else."""
+    if instruction.opname in _CONSTANTS:
+        return instruction.argval
+    if instruction.opname.startswith("LOAD_") and instruction.argval in ("self", "cls"):
+        return SELF
+    return CALL if "CALL" in instruction.opname else ...
 
 
 def _steps(listing: list[dis.Instruction], place: int, continues: bool) -> tuple[tuple[tuple[str, Any], ...], int]:

@@ -1,6 +1,7 @@
 """Stand-ins for NumPy arrays. A plain array of objects would branch in `>`, `np.where` and `max`; these use ops."""
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,8 @@ from autograd.compiler import shapes
 from autograd.compiler.tracing.numbers import Number, looked_up, result_kind, retyped
 from autograd.interop import ufuncs
 from autograd.op import OPS
-from autograd.value import Value
+from autograd.source import is_library
+from autograd.value import Value, notify
 
 _MORE: dict[str, Any] = {
     "equal": operator.eq, "not_equal": operator.ne, "clip": rules.clip, "rint": round, "bitwise_xor": operator.xor,
@@ -25,6 +27,18 @@ _REDUCTIONS: dict[Any, Callable[[Any], Any]] = {
     np.logical_or: lambda xs: reductions.max(x != 0 for x in xs),
     np.logical_and: lambda xs: reductions.min(x != 0 for x in xs),
 }
+
+# NumPy's functions that do the same for objects as for numbers. Any other, such as `nan_to_num`, may not.
+_ON_ANY_OBJECTS = set(
+    """
+    all amax amin any append argmax argmin argsort array_split atleast_1d atleast_2d atleast_3d average broadcast_arrays
+    broadcast_to clip column_stack concatenate convolve copy copyto correlate cross cumprod cumsum delete diag diagonal
+    diff dot dstack einsum empty_like expand_dims flip fliplr flipud full_like hsplit hstack inner insert kron max mean
+    meshgrid min moveaxis ndim norm ones_like outer pad polyval prod ptp ravel repeat reshape roll rot90 shape size
+    sliding_window_view sort split squeeze stack std sum swapaxes take tensordot tile trace transpose trapezoid tril
+    triu var vdot vsplit vstack zeros_like
+    """.split()  # noqa: SIM905
+)
 
 
 class Array(np.ndarray):
@@ -40,7 +54,20 @@ class Array(np.ndarray):
         return super().__getitem__(_plain_key(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        super().__setitem__(_plain_key(key), value)
+        key = _plain_key(key)
+        old, new = ({shapes.kind_of(x) for x in np.asarray(_bare(each), object).flat} for each in (self[key], value))
+        if old <= {np.int64, np.bool_} and not new <= {*old, int, bool}:
+            notify("storing a float in an array of whole numbers")
+        super().__setitem__(key, value)
+
+    @property
+    def dtype(self) -> Any:
+        if not is_library(sys._getframe(1).f_code.co_filename):
+            notify("asking for the dtype of a row")
+        return super().dtype
+
+    def tolist(self) -> Any:
+        return _each(lambda x: x.item() if isinstance(x, Number) else x, self).view(np.ndarray).tolist()
 
     def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
         if np.dtype(dtype).kind not in shapes.WIDEST:
@@ -91,6 +118,7 @@ def _unboxed(x: Any) -> Any:
 
 def _ufunc(ufunc: Any, method: str, *inputs: Any, out: Any = (), **options: Any) -> Any:
     options = {name: x for name, x in options.items() if x is not (True if name == "where" else None) or name == "axis"}
+    options = {name: _plain_key(x) for name, x in options.items()}
     function = _MORE.get(ufunc.__name__) or ufuncs.scalar_function(OPS, ufunc)
     if method == "__call__" and function and options.keys() <= {"casting", "subok"}:
         result = _each(partial(_as_numpy_would, ufunc, function), *inputs)
@@ -104,19 +132,10 @@ def _ufunc(ufunc: Any, method: str, *inputs: Any, out: Any = (), **options: Any)
     ):
         result = _reduce(ufunc, _bare(inputs[0]), options.get("axis", 0), options.get("keepdims", False))
     else:
-        result = _wrapped(getattr(ufunc, method)(*map(_counting if ufunc is np.add else _bare, inputs), **options))
+        result = _wrapped(getattr(ufunc, method)(*map(_bare, inputs), **options))
     if out:
         out[0][...] = result
     return out[0] if out else result
-
-
-def _counting(x: Any) -> Any:
-    """NumPy adds up truths as whole numbers, although `+` on two of them is `or`."""
-
-    def counted(y: Any) -> Any:
-        return retyped(rules.mul(y, 1.0), np.int64) if isinstance(y, Number) and y.plain is np.bool_ else y
-
-    return _bare(_each(counted, x) if isinstance(x, Array) else x)
 
 
 def _reduce(ufunc: Any, array: Any, axis: Any, keepdims: bool) -> Any:
@@ -140,6 +159,7 @@ def _matmul(a: Any, b: Any) -> Any:
     kinds = {shapes.kind_of(x) for x in (*rows[0], *columns[0])} if rows and columns else set()
     kind = np.float64 if kinds & {float, np.float64} else np.int64
     results = array_of([retyped(reductions.dot(row, column), kind) for row in rows for column in columns])
+    results = results > 0 if kinds <= {bool, np.bool_} else results
     return results.reshape(shape) if (shape := a.shape[:-1] + b.shape[1:]) else results[0]
 
 
@@ -152,7 +172,13 @@ def _function(function: Any, args: Any, kwargs: Any) -> Any:
         return _each(partial(_as_numpy_would, _pick, rules.where), *args)
     if function is np.dot and not kwargs and all(np.ndim(x) in (1, 2) for x in args):
         return _ufunc(np.matmul, "__call__", *args)
-    return _wrapped(function._implementation(*args, **kwargs))
+    name = function.__name__
+    if name not in _ON_ANY_OBJECTS or (name == "diff" and np.bool_ in map(shapes.kind_of, np.ravel(_bare(args[0])))):
+        notify(f"np.{name}")
+    result = _wrapped(function._implementation(*args, **kwargs))
+    if isinstance(result, Array) and len(kinds := set(map(shapes.kind_of, result.flat))) > 1 and np.bool_ in kinds:
+        return _each(lambda x: x * 1.0 if shapes.kind_of(x) is np.bool_ else x, result)  # as an array has one type
+    return result
 
 
 # A lone stand-in meets NumPy in the same ways.

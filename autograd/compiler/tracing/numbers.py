@@ -3,10 +3,13 @@
 Whatever would be a plain number if the function ran on plain numbers is one of these, of that number's type.
 """
 
+import dis
 import math
 import operator
+import sys
 from collections.abc import Callable
 from functools import cache
+from types import FrameType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +20,7 @@ from autograd.compiler.tracing.tracer import current_listener
 from autograd.interop.ieee import REAL
 from autograd.op import real
 from autograd.reductions import holds
+from autograd.source import is_library
 from autograd.value import Value, notify
 
 EXACT = 2.0**53  # a float holds every whole number up to this
@@ -68,11 +72,18 @@ def _operator(op: Any, python: Callable[[Any, Any], Any], reflected: bool = Fals
         if reflected:
             a, b, x, y, inputs, mine, theirs = b, a, y, x, (other, a), theirs, mine
         kind = result_kind(python, mine, theirs)
-        applied = rules.either if kind is np.bool_ and op is rules.add else op
+        applied = op
+        if kind is np.bool_ and op is rules.add:
+            applied, kind = (rules.either, kind) if _is_written_out(sys._getframe(1)) else (op, np.int64)
         result = _new(_CLASSES.get(kind, Value))._record(applied, inputs, (x, y), applied.compute(x, y))
         return result if is_simple else _checked(result, kind, op, python, a, b)
 
     return method
+
+
+def _is_written_out(frame: FrameType) -> bool:
+    """NumPy's `+` on two truths is `or`, but its sums and means count them."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "BINARY_OP" and not is_library(frame.f_code.co_filename)
 
 
 def _checked(result: Any, kind: type, op: Any, python: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
@@ -202,11 +213,17 @@ class Number(Value):
     def is_integer(self) -> Any:
         return self - rules.floor(self) == 0
 
+    @property
+    def real(self) -> "Number":
+        return self
+
     def item(self) -> Any:
         return retyped(self * 1, {np.float64: float, np.int64: int, np.bool_: bool}.get(self.plain, self.plain))
 
     def astype(self, dtype: Any) -> Any:
         kind = shapes.WIDEST[np.dtype(dtype).kind]
+        if kind is np.int64 and np.dtype(dtype) != kind:  # it may wrap round
+            return np.array(looked_up(self)).astype(dtype)[()]
         return retyped(self != 0 if kind is np.bool_ else self.__trunc__() if kind is np.int64 else self * 1.0, kind)
 
 

@@ -18,7 +18,7 @@ from autograd.compiler.graph import Graph
 from autograd.compiler.rows import Rows, plain
 from autograd.compiler.shapes import Shape
 from autograd.compiler.tracing.mentions import Mention
-from autograd.compiler.tracing.ndarrays import array_of
+from autograd.compiler.tracing.ndarrays import Array, array_of
 from autograd.compiler.tracing.numbers import EXACT, stand_in
 from autograd.compiler.tracing.tracer import KEEPS_STATE, STAY_WITH_VALUES, Tracer
 from autograd.compiler.tracing.watch import Watch
@@ -82,7 +82,7 @@ class Surroundings:
                     raise Refusal("a random draw would be frozen", _place(mention), _RANDOM)
             if not self.watch.snapshot.is_current():
                 path = self._settled(watches, path, graph, rows, row, noise)
-            elif not path.draws and (len(path.nodes) < _ALWAYS_CONFIRMED or self.watch.asks_types):
+            elif not path.draws and len(path.nodes) < _ALWAYS_CONFIRMED:
                 self._confirm(path, rows, row)
         except BaseException:
             for watch in reversed(watches):
@@ -109,7 +109,7 @@ class Surroundings:
         return second
 
     def _confirm(self, path: Path, rows: Rows, row: int) -> None:
-        """A stand-in cannot deceive `type` or `is`, so see that plain numbers give the same."""
+        """As a last defence against native code that is not deceived, see that plain numbers give the same."""
         args, kwargs = rows.arguments(row, plain)
         scalars: list[Any] = []
         with suppress(Exception), np.errstate(all="ignore"):  # it need not run on plain numbers at all
@@ -117,7 +117,9 @@ class Surroundings:
             if shape != path.shape or not np.allclose(floats(scalars), path.numbers, 1e-4, 1e-9, equal_nan=True):
                 code = getattr(self.fn, "__code__", None)
                 place = _place(code and Mention(code, code.co_firstlineno, "", ""))
-                raise Refusal("the function tells plain numbers from Values", place, "Use isinstance, not type.")
+                raise Refusal(
+                    "the function tells plain numbers from Values", place, "Write it with ops and plain Python."
+                )
 
     def _run(self, watch: Watch, graph: Graph, rows: Rows, row: int, noise: Sequence[float]) -> Path:
         if watch.unwatchable:
@@ -132,7 +134,7 @@ class Surroundings:
 
         scalars: list[Any] = []
         try:
-            with tracer.listening(), _forbidding(watch.forbidden, tracer), np.errstate(all="ignore"):
+            with tracer.listening(), _forbidding(watch, tracer), np.errstate(all="ignore"):
                 args, kwargs = rows.arguments(row, traced)
                 shape = shapes.result_shape(self.fn(*args, **kwargs), scalars)
                 outputs = [tracer.node(x) for x in scalars]
@@ -153,24 +155,32 @@ def _exact(x: Value, tracer: Tracer) -> Value:
 
 
 @contextmanager
-def _forbidding(lines: dict[tuple[int, int], str], tracer: Tracer) -> Iterator[None]:
-    """Stop before any of these lines, so that what it would have read or changed is still as it was."""
+def _forbidding(watch: Watch, tracer: Tracer) -> Iterator[None]:
+    """Stop before any forbidden line, so that what it would have read or changed is still as it was."""
+    lines, is_needed = watch.forbidden, watch.forbidden or watch.uses_pandas
     codes, debugger = {code for code, _ in lines}, sys.gettrace()
 
     def at_line(frame: FrameType, event: str, argument: object) -> Any:
         thing = lines.get((id(frame.f_code), frame.f_lineno)) if event == "line" else None
         # A custom op's value function is called afresh for each row, so it may use anything.
         if thing and all(outer.f_code is not Value._apply.__code__ for outer, _ in walk_stack(frame)):
-            tracer.refuse(f"the function depends on {thing}, which may change unseen", _RANDOM)
+            tracer.refuse(f"the function depends on {thing}, which a trace cannot follow", _RANDOM)
+        is_pandas = event == "call" and str(frame.f_globals.get("__name__")).startswith("pandas")
+        if is_pandas and any(map(_is_traced, frame.f_locals.values())):
+            tracer.refuse("pandas does not take a traced number for a number", "Look it up in a dict or an array.")
         return at_line if id(frame.f_code) in codes else None
 
     try:
-        if lines:
+        if is_needed:
             sys.settrace(at_line)
         yield
     finally:
-        if lines:
+        if is_needed:
             sys.settrace(debugger)
+
+
+def _is_traced(thing: Any) -> bool:
+    return isinstance(thing, (Value, Array)) or (type(thing) in (list, tuple) and any(map(_is_traced, thing)))
 
 
 def _place(mention: Mention | None) -> str:

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import logging
+import operator
 import random
 import re
 import threading
@@ -43,7 +44,8 @@ _REFLECTIVE = {
 
 # Nothing inside these can change a result.
 INERT = (
-    Value, *REAL, complex, str, bytes, type(None), type(...), type(NotImplemented), range, slice, np.generic, np.dtype,
+    Value, *REAL, complex, str, bytes, type(None), type(...), type(NotImplemented), range, slice, np.number, np.dtype,
+    np.datetime64, np.timedelta64,
     decimal.Decimal, datetime.date, datetime.timedelta, re.Pattern, logging.Logger, types.CodeType, types.UnionType,
     types.GenericAlias, type(threading.Lock()), type(threading.RLock()), types.MemberDescriptorType,
     types.GetSetDescriptorType, types.MethodDescriptorType, types.WrapperDescriptorType,
@@ -63,6 +65,8 @@ def is_pure_library(module: object) -> bool:
 
 def is_pure(thing: Any) -> bool:
     """Whether a function or a class is from one of those libraries, and not among the exceptions."""
+    if hasattr(type(thing), "cache_info"):  # what it has kept may change, and a trace would leave stand-ins in it
+        return False
     if isinstance(thing, np.ufunc):
         return "(vectorized)" not in thing.__name__
     module = (
@@ -86,6 +90,8 @@ def is_exception(thing: Any) -> bool:
 
 def is_reflective(thing: Any) -> bool:
     """Whether a function reads attributes that its caller does not name."""
+    if isinstance(thing, (operator.attrgetter, operator.methodcaller)):
+        return True
     is_named = isinstance(thing, (type, types.FunctionType, types.BuiltinFunctionType))
     return is_named and thing.__name__ in _REFLECTIVE and is_pure(thing) and thing.__module__ != "numpy"
 

@@ -6,25 +6,31 @@ can watch goes into a snapshot. A line that leads to anything else is *forbidden
 """
 
 import builtins
+import contextlib
 import gc
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from types import FunctionType, ModuleType
+from itertools import pairwise
+from types import FunctionType, GeneratorType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd.compiler.tracing import kinds, trust
-from autograd.compiler.tracing.mentions import ATTRIBUTE, FREE, GLOBAL, IMPORT, ITEM, METHOD, OTHER, Mention, scan
+from autograd.compiler.tracing.mentions import ATTRIBUTE, FREE, GLOBAL, IMPORT, ITEM, METHOD, OTHER, SELF, Mention, scan
 from autograd.compiler.tracing.snapshot import MISSING, Snapshot
 
 _MOST_FUNCTIONS = 400  # a call into a large library is not followed to its end
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
-_NEVER_IMPLICIT = {
+
+# The methods that Python may call without the code naming them.
+_IMPLICIT = {*dir(np.ndarray), *dir(int), *dir(list), *dir(property), *dir(GeneratorType)} | {
+    "__call__", "__getattr__", "__enter__", "__exit__", "__missing__", "__post_init__",
+}  # fmt: skip
+_IMPLICIT -= {
     *_CONSTRUCTORS, "__repr__", "__str__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__del__",
-    "__init_subclass__", "__deepcopy__", "__class_getitem__", "__subclasshook__",
+    "__init_subclass__", "__deepcopy__", "__class_getitem__", "__subclasshook__", "__dir__",
 }  # fmt: skip
 
 # Ways to reach an attribute without naming it. They serve as the `name` of a mention.
@@ -45,7 +51,7 @@ class Watch:
         self.forbidden: dict[tuple[int, int], str] = {}  # what each line reaches, by the id of its code and its number
         self.unwatchable = ""  # something that no line in particular reaches
         self.first_library_use: Mention | None = None  # the likeliest way to it
-        self.catches_errors = self.asks_types = False
+        self.catches_errors = self.uses_pandas = False
         self.generators: list[tuple[np.random.Generator, Mention | None]] = []
         self.reached: dict[int, Any] = {}
         self.words: dict[str, list[Mention]] = {}  # the mentions of each attribute's name
@@ -63,9 +69,11 @@ class Watch:
             self._follow(*self._waiting.popleft()) if self._waiting else self._scan(self._functions.popleft())
         for mention in self._unnamed[_REFLECTION] if _REFLECTION in self._unknown else ():
             self.forbidden[id(mention.code), mention.line] = self._unknown[_REFLECTION]
+        for word in ("sample", "attrs") * self.uses_pandas:
+            self.forbidden |= {(id(each.code), each.line): f"a table's {word}" for each in self.words.get(word, ())}
         self.snapshot.seal(self.words)
 
-    @contextmanager
+    @contextlib.contextmanager
     def keeping_generators(self) -> Iterator[None]:
         """Afterwards, put the random generators back."""
         states = [generator.bit_generator.state for generator, _ in self.generators]
@@ -88,6 +96,7 @@ class Watch:
         found = scan(code, id(code))
         if not is_trusted:
             self.catches_errors |= found.catches_errors
+            self.forbidden |= dict.fromkeys(found.identity_tests, "`is True` or `is False`")
             self._hold(function, vars(function))
             for name in "__code__", "__defaults__", "__kwdefaults__":
                 if getattr(function, name):
@@ -154,6 +163,9 @@ class Watch:
             return  # `x.log()` does not read a list called log
         if how in (_REFLECTION, _FINDING_WEIGHTS) and (name.startswith("__") or owner is np):
             return
+        if how is _REFLECTION and isinstance(owner, ModuleType):
+            self._unknown[_REFLECTION] = f"the module {owner.__name__}"
+            return
         if how is _FINDING_WEIGHTS and (isinstance(owner, ModuleType) or not kinds.may_hold_values(thing)):
             return
         if namespace is not None:
@@ -187,11 +199,14 @@ class Watch:
             self._note_call(thing, mention)
 
     def _note_call(self, thing: Any, mention: Mention) -> None:
-        self.asks_types |= thing is type
+        self.catches_errors |= thing is contextlib.suppress
+        self.uses_pandas |= str(getattr(thing, "__module__", "")).startswith("pandas")
+        if (thing is type and mention.ahead[0] is not SELF) or (thing is np.errstate and "raise" in mention.ahead):
+            self.forbidden[id(mention.code), mention.line] = f"{thing.__name__}()"
         if isinstance(thing, type) and not trust.is_pure(thing):
             for constructor in (getattr(thing, name, None) for name in _CONSTRUCTORS):
                 self._visit(constructor if isinstance(constructor, FunctionType) else None, None)
-        names_it = thing is getattr and any(isinstance(x, str) for x in mention.ahead[1:3])
+        names_it = thing is getattr and any(type(x) is str and y is not ... for x, y in pairwise(mention.ahead))
         if trust.is_reflective(thing) and not names_it:
             self._reach_all(_REFLECTION, mention)
 
@@ -227,6 +242,7 @@ class Watch:
             self.generators.append((thing, mention))
         elif kinds.is_table(thing):
             self.snapshot.reading(lambda: kinds.table_contents(thing), None, mention)
+            self.uses_pandas = True
             self.snapshot.bytes += 8 * thing.size + 200_000
             return kinds.items_of(thing.to_numpy())
         elif trust.is_plain(type(thing)):  # type: ignore[arg-type]
@@ -244,7 +260,7 @@ class Watch:
         self._hold(kind, namespace)
         self.snapshot.appearing(namespace)
         for name, x in namespace.items():
-            if name.startswith("__") and isinstance(x, FunctionType) and name not in _NEVER_IMPLICIT:
+            if name.startswith("__") and isinstance(x, FunctionType) and name in _IMPLICIT:
                 self._waiting.append((_Attribute(kind, namespace, name), None))
         return kind.__bases__
 
