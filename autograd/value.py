@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from autograd import backprop, rules, special
+from autograd import backprop, branches, rules, special
 from autograd.interop.ieee import FAULTS, REAL
 from autograd.interop.signatures import Method, Operator, Rule
 from autograd.op import real
@@ -179,6 +179,7 @@ class Value(Protocols):
 
     def __bool__(self) -> bool:
         notify("branching", self)
+        branches.note(self)
         return self._data != 0
 
     def __float__(self) -> float:

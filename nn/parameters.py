@@ -236,3 +236,13 @@ def children(model: object) -> list[tuple[str, Any]]:
     """The submodules that are in no other submodule, with their names."""
     inner = [place for place in walk(model).modules if place.outer]
     return [(place.name, place.thing) for place in inner if not any(is_module(x.thing) for x in place.route()[:-1])]
+
+
+def by_layer(module: Any, name: str = "") -> dict[str, list[Value]]:
+    """The parameters of each innermost module, by its name. A layer of neurons counts as one."""
+    found: dict[str, list[Value]] = {}
+    for place, child in [] if hasattr(module, "neurons") else children(module):
+        found |= by_layer(child, f"{name}.{place}" if name else place)
+    placed = {value for values in found.values() for value in values}
+    own = [value for value in module.parameters() if value not in placed]
+    return found | ({name or ("the rest" if found else type(module).__name__): own} if own else {})

@@ -1,7 +1,8 @@
 """Terms: the formulas within the IR's statements. They are operands like Values, so the rules run on them."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from autograd import rules
@@ -22,7 +23,7 @@ class Symbol(Operand):
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Any:
         if isinstance(op, Reduction):
-            raise TypeError(f"{op.name} has no form as a term")
+            return written_out(op, operands)
         return Apply(op, tuple([x if isinstance(x, Symbol) else real(x) for x in operands]))  # type: ignore[misc]
 
     __add__, __radd__ = _operators(rules.add)
@@ -59,6 +60,18 @@ class Symbol(Operand):
 
     def __array_ufunc__(self, *call: Any, **options: Any) -> Any:
         return ufuncs.dispatch(OPS, *call, **options)
+
+
+def written_out(op: Op, xs: Sequence[Any]) -> Any:
+    """A reduction as ops of one or two inputs."""
+    half = len(xs) // 2
+    if op.name in ("max", "min"):
+        return reduce(rules.maximum if op.name == "max" else rules.minimum, xs)
+    if op.name == "shift":
+        return rules.stop_gradient(rules.where(abs(top := reduce(rules.maximum, xs)) < math.inf, top, 0.0))
+    if op.name == "take":
+        return reduce(lambda rest, i: rules.where(rules.equal(xs[-1], i), xs[i], rest), range(len(xs) - 1), math.nan)
+    return reduce(rules.add, map(rules.mul, xs[:half], xs[half:]) if op.name == "dot" else xs)
 
 
 class Load(Symbol):

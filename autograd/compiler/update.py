@@ -26,7 +26,7 @@ class Rule:
         w, grad, t, *rest = [Load(np.array([i]), number) for i, number in enumerate(numbers)]
         results = update(w, grad, rest[:fields], t, rest[fields:])
         self.fields, self.settings = fields, list(settings)
-        self._results: list[Term] = [x if isinstance(x, (Load, Apply)) else real(x) for x in results]
+        self.results: list[Term] = [x if isinstance(x, (Load, Apply)) else real(x) for x in results]
 
         # Equal for two rules that compute the same, whatever their settings hold.
         steps: list[Any] = []
@@ -35,13 +35,13 @@ class Rule:
             steps.append((op, *args))
             return str(len(steps))
 
-        self.key = (*fold(self._results, lambda load: f"input {load.index[0]}", note), *steps)
+        self.key = (*fold(self.results, lambda load: f"input {load.index[0]}", note), *steps)
 
     def applied(self, w: Integers, grad: Term, state: Integers, shared: Integers, check: int) -> Map:
         """The rule on some weights. `shared` is the slots of t and of the settings."""
         t, *settings = [Load(np.full(w.shape, slot)) for slot in shared]
         given: list[Any] = [Load(w), grad, t, *map(Load, state), *settings]
-        results = fold(self._results, lambda load: given[load.index[0]], rebuilt)
+        results = fold(self.results, lambda load: given[load.index[0]], rebuilt)
         olds = [given[0], *given[3:]]
         changes = [Statement(old.index, new) for old, new in zip(olds, results, strict=False) if new is not old]
         # This comes first, so that every number is read before any is overwritten.

@@ -22,7 +22,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     _require_owner("save", model)
     if is_module(model):
         walk(model).refuse_hidden()
-    write_safely(path, safetensors.numpy.save(arrays_of(model), metadata_of(model)))
+    write_safely(path, safetensors.numpy.save(arrays_of(model), metadata(columns.remembered(model))))
 
 
 def arrays_of(model: Any) -> dict[str, Any]:
@@ -33,9 +33,8 @@ def arrays_of(model: Any) -> dict[str, Any]:
     return {name: np.array(array, order="C") for name, array in arrays.items()}  # safetensors takes the raw bytes
 
 
-def metadata_of(model: Any) -> dict[str, str]:
-    """What goes into the file's header."""
-    names = columns.remembered(model)
+def metadata(names: list[str] | None) -> dict[str, str]:
+    """What goes into the file's header, for a model that was fitted on these columns."""
     return {FORMAT_KEY: FORMAT_VERSION} | ({COLUMNS_KEY: json.dumps(names)} if names else {})
 
 
