@@ -9,11 +9,12 @@ demo: .venv/demos.installed
 test: .venv/dev.installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
 
-check: .venv/dev.installed
+check: .venv/dev.installed node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/eslint viz
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/compare.py
@@ -24,6 +25,10 @@ pictures: .venv/dev.installed
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund
 	touch $@
 
 $(BIN)/python:

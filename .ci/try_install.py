@@ -1,4 +1,4 @@
-"""Checks an installed glassgrad: it trains, draws a PNG and saves an explainer page."""
+"""Checks an installed glassgrad: it trains, draws a PNG and saves both pages."""
 
 import shutil
 from importlib.resources import files
@@ -13,5 +13,6 @@ history = nn.fit(model, [0, 1, 2, 3], [0, 1, 4, 9], epochs=3000)
 assert history.loss[-1] < history.loss[0] / 10
 loss = nn.mse(model([2]), 4)
 assert viz.draw(loss).save("loss.png").read_bytes().startswith(b"\x89PNG")
-assert "momentsOf" in viz.explain(loss).save("loss.html").read_text("utf-8")
+assert "timelineOf" in viz.explain(loss).save("loss.html").read_text("utf-8")
+assert "takeBatch" in viz.playground(model, [0, 1], [0, 1]).html
 print("the installed package trains, draws and explains")

@@ -14,7 +14,7 @@ def panels(count: int = 1, width: float = 5.6, height: float = 4) -> list[Axes]:
     return [figure.add_subplot(1, count, i + 1) for i in range(count)]
 
 
-def save(picture: viz.Drawing | viz.Explanation | Axes, name: str) -> None:
+def save(picture: viz.Drawing | viz.Explanation | viz.Playground | Axes, name: str) -> None:
     """Write a picture into `out/` under the working directory, and say where it is."""
     path = Path("out", name).resolve()
     path.parent.mkdir(exist_ok=True)

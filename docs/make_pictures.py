@@ -1,15 +1,19 @@
 """Redraws docs/pictures, from the code in the README and the docs."""
 
 import contextlib
+import io
+import linecache
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
 
 import viz
 
@@ -25,27 +29,55 @@ def blocks(page: Path) -> list[str]:
 def run(*code: str) -> dict[str, Any]:
     """The variables that some blocks leave."""
     variables: dict[str, Any] = {}
-    exec("\n".join(code), variables)
+    text = "\n".join(code)
+    name = f"<docs {hash(text)}>"
+    linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name  # as a notebook does for a cell
+    exec(compile(text, name, "exec"), variables)
     return variables
 
 
-def screenshot(page_path: Path) -> None:
+@contextlib.contextmanager
+def opened(path: str, height: int) -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 600})
-        page.goto(page_path.resolve().as_uri())
-        for _ in range(9):
+        page = browser.new_page(viewport={"width": 1280, "height": height})
+        page.goto(Path(path).resolve().as_uri())
+        yield page
+
+
+def film_the_lesson() -> None:
+    with opened("neuron.html", 560) as page:
+        frames = []
+        while page.is_enabled("#next"):
             page.keyboard.press("ArrowRight")
-        page.click('[data-name="w"]')
-        page.screenshot(path=PICTURES / "explain.png")
+            page.wait_for_timeout(400)  # for the camera to settle
+            frames.append(Image.open(io.BytesIO(page.screenshot())))
+    frames[0].save(PICTURES / "explain.gif", save_all=True, append_images=frames[1:], duration=1500, loop=0)
+
+
+def photograph_the_playground() -> None:
+    subprocess.run([sys.executable, DOCS.parent / "demos/spiral.py"], check=True)
+    with opened("out/spiral.html", 600) as page:
+        page.click("#run")
+        page.wait_for_timeout(4000)
+        page.click("#run")
+        page.screenshot(path=PICTURES / "playground.png")
+
+
+def into_pictures(code: str, names: str) -> str:
+    """Code that saves these drawings as PNGs of the docs."""
+    return re.sub(rf'"({names})\.svg"', lambda found: repr(str(PICTURES / f"{found[1]}.png")), code)
 
 
 def main() -> None:
     readme, drawing = blocks(DOCS.parent / "README.md"), blocks(DOCS / "drawing.md")
-    run(readme[0].replace('"neuron.svg"', repr(str(PICTURES / "neuron.png"))))
-    screenshot(Path("neuron.html"))
-    run(*(re.sub(r'"(batch|network)\.svg"', lambda m: repr(str(PICTURES / f"{m[1]}.png")), code) for code in readme))
-    run(drawing[0].replace('"cost.svg"', repr(str(PICTURES / "cost.png"))))
+    run(into_pictures(readme[0], "neuron"))
+    film_the_lesson()
+    photograph_the_playground()
+    run(*(into_pictures(code, "batch|network") for code in readme))
+    run(into_pictures(drawing[0], "cost"))
+    sys.path.append(str(DOCS.parent / "demos"))
+    run(*(into_pictures(code, r"\w+") for code in blocks(DOCS / "gallery.md")))
     variables = run(*drawing[:2])
     viz.draw(variables["loss"], names={name: variables[name] for name in ("loss", "model")}).save(
         PICTURES / "samples.png"

@@ -1,10 +1,14 @@
 """Numbers and users' text, as every picture and page shows them."""
 
 import math
+import sys
 import unicodedata
 from collections.abc import Sequence
 
 MAX_LABEL = 100
+_IN_ASCII = str.maketrans(
+    {"·": "*", "×": "x", "−": "-", "≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "Φ": "Phi", "φ": "phi"}
+)
 
 
 def number(x: float, digits: int = 4) -> str:
@@ -12,12 +16,12 @@ def number(x: float, digits: int = 4) -> str:
     return "NaN" if math.isnan(x) else f"{x + 0.0:.{digits}g}"
 
 
-def span(numbers: Sequence[float]) -> str:
+def span(numbers: Sequence[float], digits: int = 4) -> str:
     """The least and the greatest."""
     if any(map(math.isnan, numbers)):
         return "NaN"
     low, high = min(numbers), max(numbers)
-    return number(low) if low == high else f"{number(low, 3)} … {number(high, 3)}"
+    return number(low, digits) if low == high else f"{number(low, min(digits, 3))} … {number(high, min(digits, 3))}"
 
 
 def rms(numbers: Sequence[float]) -> float:
@@ -30,10 +34,20 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'s' * (amount != 1)}"
 
 
-def label(text: object) -> str:
+def printable(words: str) -> str:
+    """Some text in characters that standard output can take, which on Windows may be few."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        words.encode(encoding)
+    except UnicodeEncodeError:
+        return words.translate(_IN_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+    return words
+
+
+def label(text: object, most: int = MAX_LABEL) -> str:
     """A user's text on one line of bounded length, with the characters that have no picture spelled out."""
     typed = str(text)
-    short = typed if len(typed) <= MAX_LABEL else typed[: MAX_LABEL // 2] + "…"
+    short = typed if len(typed) <= most else typed[: most // 2] + "…"
     return "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in "\ufffe\uffff" else c
         for c in short

@@ -1,7 +1,11 @@
 import math
+import re
+from pathlib import Path
 
 import pytest
 from helpers import python
+from PIL import Image
+from pypdf import PdfReader
 
 import autograd as ag
 import nn
@@ -28,11 +32,12 @@ def test_the_table_has_the_steps():
     [
         (lambda x: x**3, "3 · x^2"),
         (lambda x: 2 / x, "−y / x"),
-        (ag.sigmoid, "y · sigmoid(−x)"),
+        (ag.sigmoid, "y · (1 − y)"),
         (ag.relu, "[x > 0]"),
         (ag.atan, "1 / (1 + x · x)"),
         (ag.define_op("wave", math.sin, lambda x, out: 2 * ag.cos(x - 1)), "2 · cos(x − 1)"),
-        (ag.define_op("floats_only", math.sin, lambda x, out: math.cos(x)), "0.540302"),
+        (lambda x: 2**x, "y · log(2)"),
+        (ag.tanh, "1 − y^2"),
     ],
 )
 def test_rules_come_from_the_op_table(op, rule):
@@ -41,12 +46,50 @@ def test_rules_come_from_the_op_table(op, rule):
     assert " ".join(backward_rows(viz.explain(y))[0][2:-4]) == rule
 
 
-def test_sizes(engine, tmp_path):
+def test_a_rule_on_bare_floats_says_that_it_cannot_be_shown():
+    op = ag.define_op("wave", math.sin, lambda x, out: math.cos(x))
+    assert "cannot be differentiated again" in str(viz.explain(op(Value(1))))
+
+
+def test_forward_mode_counts_its_passes():
+    x, w = Value(2), Value(5)
+    table = str(viz.explain(x * w + x, forward=x))
+    assert "tangent" in table and "forward mode 2" in table
+
+
+def test_slides_have_one_page_for_each_step(engine, tmp_path):
+    x = Value(2, "x_1 & 50%")
+    explanation = viz.explain((x * x).sin())
+    pages = PdfReader(explanation.save(tmp_path / "a.pdf")).pages
+    assert len({tuple(page.mediabox) for page in pages}) == 1
+    assert sum("Backward: from" in page.extract_text() for page in pages) == 3
+    assert Image.open(explanation.save(tmp_path / "a.gif")).n_frames == len(pages)
+    tex = explanation.save(tmp_path / "a.tex").read_text("utf-8")
+    assert r"x\_1 \& 50\%" in tex and r"\begin{tabular}" in tex
+
+
+def test_a_page_holds_only_the_statements_that_made_the_graph():
+    x = Value(2)  # a private remark
+    password = "hunter2"
+    y = (x * 3).sin()
+    html = viz.explain(y).html
+    assert not any(secret in html for secret in (password, "private remark", str(Path(__file__).parent)))
+    assert "(x * 3).sin()" in html and "(x * 3).sin()" not in viz.explain(y, code=False).html
+
+
+def test_no_two_scripts_declare_one_name():
+    """A page joins them into one scope, where the later function would silently win."""
+    scripts = "".join(path.read_text("utf-8") for path in Path(viz.__file__).parent.glob("pages/web/*.js"))
+    names = re.findall(r"^(?:export )?(?:function|const|let) (\w+)", scripts, re.MULTILINE)
+    assert len(names) == len(set(names))
+
+
+def test_sizes(tmp_path):
     assert viz.explain(nn.Neuron(3)([1, 2, 3])).save(tmp_path / "a.html").stat().st_size < 150_000
     model = nn.MLP(2, [16, 16, 1])
     assert len(viz.explain(ag.mean(model([i, 1]) ** 2 for i in range(4))).html) < 3_000_000
-    with pytest.raises(ValueError, match=r"limit is 50,000.*fewer samples"):
-        viz.explain(ag.mean(model([i, 1]) for i in range(100)))
+    with pytest.raises(ValueError, match=r"limit is 1,500,000.*fewer samples"):
+        viz.explain(ag.sum([Value(1)] * 1_500_001))
 
 
 def test_the_command(tmp_path):

@@ -41,3 +41,17 @@ def test_gradients_by_layer():
     assert list(ax.lines[0].get_ydata()) == pytest.approx([1e-6, 2])
     model.parameters()[-1].grad = np.nan
     assert viz.plot_gradients(model).texts[1].get_text() == "25%\nNaN"
+
+
+def test_plots_share_an_axes():
+    ax = Figure().add_subplot()
+    for name in "abc":
+        viz.plot_history(nn.History([3, 2, 1]), ax, label=name)
+    assert len({line.get_color() for line in ax.lines}) == len({line.get_label() for line in ax.lines}) == 3
+
+
+def test_a_surface_has_the_path_of_each_optimizer():
+    optimizers = {"SGD": lambda weights: nn.SGD(weights, lr=0.1), "Adam": nn.Adam}
+    ax = viz.plot_surface(lambda a, b: a**2 + 2 * b**2, (-2, 2), (-2, 2), start=(1, 1), optimizers=optimizers, steps=2)
+    path = next(line for line in ax.lines if line.get_label() == "SGD")
+    np.testing.assert_allclose(path.get_xydata(), [[1, 1], [0.8, 0.6], [0.64, 0.36]])

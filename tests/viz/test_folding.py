@@ -1,0 +1,97 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from make_pictures import DOCS, blocks, run
+from pictures import boxes, edges, titles
+
+import autograd as ag
+import nn
+import viz
+from autograd import Value
+
+OPS = [lambda a, b: a * b, lambda a, b: (a + b).tanh(), lambda a, b: a - b.sin(), ag.logaddexp]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from(OPS), st.integers(0, 9)), min_size=2, max_size=8))
+def test_the_derivative_through_a_box_agrees_with_backward(steps):
+    def block(x, w):
+        pool = [x, w, x * w]
+        for op, other in steps:
+            pool.append(op(pool[-1], pool[other % len(pool)]))
+        return pool[-1]
+
+    x, w = Value(0.7), Value(-0.4)
+    y = block(x, w) * 3
+    y.backward()
+    drawing = viz.draw(y, depth=0, digits=12)
+    slopes = [float(label[0].removeprefix("∂ = ")) for label in edges(drawing)]
+    assert sorted(slopes) == pytest.approx(sorted([x.grad / 3, w.grad / 3, 3]), rel=1e-9, abs=1e-12)
+
+
+def test_the_gallery_is_readable_on_a_slide(monkeypatch):
+    drawings = []
+    monkeypatch.setattr(viz.Drawing, "save", lambda drawing, path: drawings.append(drawing))
+    run(*blocks(DOCS / "gallery.md"))
+    assert len(drawings) == 9
+    for svg in (drawing._repr_svg_() for drawing in drawings):
+        width, height = (int(re.search(rf'{side}="(\d+)pt', svg)[1]) for side in ("width", "height"))
+        smallest = min(map(float, re.findall(r'font-size="([\d.]+)"[^>]*>\s*[^<\s]', svg)))
+        assert smallest * min(1920 / width, 1080 / height) >= 16
+
+
+def test_steps_are_numbered_as_they_ran_and_show_their_shares():
+    wx, wh, h = Value(0.8), Value(0.6), Value(0.1)
+    values = []
+    for x in [1.0, -0.5, 0.3, 0.9, -1.2, 0.4]:
+        h = (wx * x + wh * h + 0.1).tanh()
+        values.append(f"value {h.data:.4g}")
+    h.backward()
+    steps = [box for box in boxes(viz.draw(h)) if any(line.startswith("step") for line in box)]
+    assert len(steps) == 6 and all(value in box for value, box in zip(values, steps, strict=True))
+    assert any(values[0] in box for box in boxes(viz.draw(h, sample=0)))
+
+
+def test_cross_entropy_shows_p_minus_y():
+    logits = [Value(2), Value(1), Value(0.1)]
+    loss = nn.cross_entropy(logits, 0)
+    loss.backward()
+    assert "p − y" in viz.draw(loss).source and not any("take" in title for title in titles(viz.draw(loss)))
+
+
+def test_focus_takes_a_function():
+    def squash(x):
+        return (x * 2).tanh()
+
+    y = squash(Value(1)).exp().sin() + 1
+    assert "sin" not in titles(viz.draw(y, focus=squash)) and "× 2" in titles(viz.draw(y, focus=squash))
+
+
+def test_options():
+    x = Value(1.23456)
+    y = x * x
+    y.backward()
+    assert "value 1.2" in boxes(viz.draw(y, digits=2))[0]
+    assert "Figure 1" in viz.draw(y, caption="Figure 1").source
+    assert "2.469" in viz.draw(y).source and "2.469" not in viz.draw(y, blank=True).source
+    assert all(f"rankdir={way}" in viz.draw(y, direction=way).source for way in ("LR", "RL", "TB", "BT"))
+
+
+def test_a_stale_gradient_is_noted_in_a_folded_graph():
+    model = nn.MLP(2, [4, 1], seed=0)
+    loss = ag.mean(nn.mse(model([i, 1]), 1) for i in range(64))
+    loss.backward()
+    assert "zero" not in viz.draw(loss).source
+    loss.backward()
+    assert "zero" in viz.draw(loss).source
+
+
+def test_finding_names_calls_no_method_of_the_users():
+    class Config:
+        def parameters(self, name):
+            raise AssertionError
+
+    _config, x = Config(), Value(1)
+    assert "x" in titles(viz.draw(x * 2))

@@ -1,0 +1,5 @@
+// The entry of the step-through page.
+
+import { startLesson } from "./lesson.js";
+
+startLesson();
