@@ -1,0 +1,143 @@
+"""The graphs and gradients of a sample of rows, which each check then reads."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd import EagerWarning, Source, Value, mean
+from autograd.arrays import Vector
+from autograd.graph import operands, origin, serial, topological_order
+from autograd.interface import Rows, Watch, here, is_library, plain
+from autograd.value import as_value
+from nn.optim import Optimizer
+from nn.parameters import walk
+from nn.samples import flatten
+from nn.training.cuts import Cut, find_cuts
+from nn.training.running import Loss, Task
+
+_FEWEST_GRAPHS, _MOST_GRAPHS, _EDGE_BUDGET = 4, 64, 500_000
+_MOST_ROWS = 512  # for a trial of training
+
+
+class Run(NamedTuple):
+    """One row, run in Python."""
+
+    row: int
+    outputs: Sequence[Any]
+    targets: Sequence[Any]
+    loss: Value
+    nodes: list[Value]
+    loss_begins: int  # the serial number after the model's last node
+
+
+class Survey:
+    """A model on rows that are drawn at random, but alike each time."""
+
+    def __init__(self, model: Any, loss: Loss, optimizer: Optimizer, rows: Rows, features: list[str] | None) -> None:
+        self.model, self.loss, self.optimizer, self.rows, self.features = model, loss, optimizer, rows, features
+        self.parameters = dict.fromkeys([*optimizer.parameters, *walk(model).parameters])
+        self._task, self._order = Task(model, False, [loss]), np.random.default_rng(0).permutation(rows.count)
+        self._caller = here()
+        self.runs, self.reached, self.cuts, self.edges = list[Run](), set[int](), list[Cut](), 0
+        with self.undoing(), self._task.in_its_mode():
+            for row in self._order[:_MOST_GRAPHS].tolist():
+                if len(self.runs) >= _FEWEST_GRAPHS and self.edges > _EDGE_BUDGET:
+                    break
+                if self.runs:
+                    self._run(row)
+                else:
+                    _, self.reached, self.cuts = find_cuts(partial(self._run, row), list(self.parameters))
+            self.gradients = self._backward()
+
+    def _run(self, row: int) -> Value:
+        (x, y), _ = self.rows.arguments(row, plain)
+        prediction = self.model(x)
+        loss_begins = serial(Value(0))
+        loss = as_value(flatten(self.loss(prediction, y))[0])
+        outputs = flatten(list(prediction.values()) if isinstance(prediction, dict) else prediction)
+        self.runs.append(Run(row, outputs, flatten(y), loss, topological_order(loss), loss_begins))
+        self.edges += sum(len(operands(node)[0]) for node in self.runs[-1].nodes)
+        return loss
+
+    def _backward(self) -> dict[Value, float]:
+        """The gradient of each Value that the losses were made from."""
+        nodes = [node for run in self.runs for node in run.nodes]
+        used = {x for node in nodes for x in operands(node)[0] if x is not None} | {run.loss for run in self.runs}
+        everything = Vector(list(used))
+        before = everything.grad
+        try:
+            everything.grad = 0.0
+            mean(run.loss for run in self.runs).backward()
+            return dict(zip(everything.values, everything.grad.tolist(), strict=True))
+        finally:
+            everything.grad = before
+
+    @contextmanager
+    def undoing(self) -> Iterator[None]:
+        """Afterwards, put back the weights, and any state or generator that running the model has moved."""
+        watch, weights = Watch((self.model, self.loss)), Vector(list(self.parameters))
+        before = weights.data, weights.grad
+        try:
+            with watch.keeping_generators(), np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", EagerWarning)
+                yield
+        finally:
+            watch.snapshot.restore()
+            weights.data, weights.grad = before
+
+    @cached_property
+    def sample(self) -> Rows:
+        """As many rows as can be afforded: few, if the model cannot be compiled."""
+        return self.rows[self._order[: _MOST_ROWS if self.is_compiled else len(self.runs)]]
+
+    @cached_property
+    def is_compiled(self) -> bool:
+        with self.undoing(), self._task.in_its_mode():
+            return bool(self._task.runner.replay(self.rows[self._order[:_MOST_ROWS]], np.inf))
+
+    def losses(self, rows: Rows) -> Any:
+        """The loss of each row, at the present weights."""
+        return self._task.map(rows)[:, 0]
+
+    def scores(self) -> tuple[float, float]:
+        """The mean loss; and the same with the targets shuffled, which is what knowing nothing would score."""
+        rows = self.sample
+        shuffled = Rows([rows.columns[0], rows[np.roll(np.arange(rows.count), 1)].columns[1]])
+        try:
+            return float(self.losses(rows).mean()), float(self.losses(shuffled).mean())
+        except ValueError:  # each target fits only its own row, as when lengths differ
+            return (float(self.losses(rows).mean()),) * 2
+
+    @cached_property
+    def has_learned(self) -> bool:
+        with self.undoing():
+            loss, ignorant = self.scores()
+        return loss < ignorant / 4
+
+    def weighted_inputs(self, node: Value) -> list[Value | None] | None:
+        """What a product multiplies by weights (None for a plain number); or None if it is no such product."""
+        inputs = list(operands(node)[0])
+        first, second = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+        if node.op in ("dot", "mul") and inputs:
+            return second if first[0] in self.parameters else first if second[0] in self.parameters else None
+        return None
+
+    def place_of(self, node: Value) -> Source:
+        """The user's code that made a node; or, in a model that is all ours, the code that made its first weight."""
+        while node.source == self._caller and node.inputs:
+            node = next((x for x in node.inputs if x in self.parameters), node.inputs[0])
+        return node.source
+
+    def name_of(self, thing: object) -> str | None:
+        """The place of a module or a parameter in the model."""
+        found = walk(self.model)
+        return found.names.get(id(thing)) or next((place.name for place in found.modules if place.thing is thing), None)
+
+
+def library_calls(node: Value) -> set[str]:
+    """The names of the functions of ours that were running when a node was made."""
+    return {place.call.code.co_name for place in origin(node).chain() if is_library(place.file)}
