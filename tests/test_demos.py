@@ -109,8 +109,10 @@ def test_each_demo_saves_its_pictures_and_says_where(name, tmp_path, monkeypatch
     assert said and said == set((tmp_path / "out").resolve().iterdir())
 
 
-def test_the_tour_runs_and_its_exercises_check_themselves(tmp_path):
-    notebook = nbformat.reads((DEMOS / "tour.ipynb").read_text("utf-8"), 4)
+@pytest.mark.parametrize("path", sorted((DEMOS.parent / "course").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_each_lesson_runs_and_its_exercises_check_themselves(path, tmp_path):
+    notebook = nbformat.reads(path.read_text("utf-8"), 4)
     nbclient.execute(notebook, cwd=tmp_path)
     printed = "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", []))
-    assert printed.count("Not yet") == printed.count("Right!") == 3
+    exercises = sum(cell.source.startswith("### Exercise") for cell in notebook.cells)
+    assert printed.count("Not yet") == printed.count("Right!") == exercises > 0
