@@ -15,6 +15,7 @@ from autograd.compiler.tracing.snapshot import Snapshot
 from autograd.compiler.tracing.tracer import Listener
 from autograd.compiler.tracing.watch import Watch
 from autograd.compiler.update import Group, Rule, Stepper
+from autograd.interop.collector import collector_paused
 from autograd.reductions import holds
 from autograd.source import describe, here, is_library, mark_call
 from autograd.value import notify
@@ -34,6 +35,7 @@ __all__ = [
     "Transparent",
     "Watch",
     "ambient",
+    "collector_paused",
     "describe",
     "here",
     "holds",

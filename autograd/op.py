@@ -70,7 +70,9 @@ class UnaryOp(Op):
     """An op of one input."""
 
     def __call__(self, x: Any) -> Any:
-        return self.compute(x) if type(x) is float else super().__call__(x)
+        if type(x) is float:
+            return self.compute(x)
+        return x._apply(self, (x,)) if isinstance(x, Operand) else super().__call__(x)
 
     def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         try:

@@ -104,7 +104,7 @@ class Value(Protocols):
     def _apply(self, op: Any, operands: tuple[Any, ...]) -> Any:
         """The node for a call such as `dot(w, x)`, in which this Value is one of the operands."""
         inputs = tuple([x if isinstance(x, Value) else None for x in operands])
-        numbers = tuple([x if type(x) is float else x._data if isinstance(x, Value) else real(x) for x in operands])
+        numbers = tuple([x._data if isinstance(x, Value) else x if type(x) is float else real(x) for x in operands])
         return _new(Value)._record(op, inputs, numbers, op.compute(*numbers))
 
     def backward(self) -> None:

@@ -1,12 +1,8 @@
 """Every other call, at a usual size and at ten times that, as a Markdown table. None should grow much past 10×."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
-from os import environ
 from pathlib import Path
 
 import numpy as np
@@ -86,20 +82,8 @@ JOBS: dict[str, Callable[[int], Job]] = {
 }
 
 
-def first_fit() -> list[float]:
-    """The seconds of a whole process that trains a small network: with an empty cache, and then again."""
-    code = "import nn; nn.fit(nn.MLP(1, [4, 1]), [0, 1], [0, 1])"
-    times = []
-    for _ in range(2):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code], env=environ | {"NUMBA_CACHE_DIR": FOLDER.name}, check=True)
-        times.append(time.perf_counter() - start)
-    return times
-
-
 if __name__ == "__main__":
     print("\n| Call | Time | At ten times the size | Growth |\n|---|--:|--:|--:|")
     for title, make in JOBS.items():
         usual, large = (best_seconds(make(scale), rounds=3) for scale in (1, 10))
         print(f"| {title} | {duration(usual)} | {duration(large)} | {large / usual:.1f}× |", flush=True)
-    print("\nA process that trains, with an empty kernel cache: {}; again: {}.".format(*map(duration, first_fit())))

@@ -37,16 +37,16 @@ def run(*code: str) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def opened(path: str, height: int) -> Iterator[Page]:
+def opened(path: str, width: int, height: int) -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": height})
+        page = browser.new_page(viewport={"width": width, "height": height})
         page.goto(Path(path).resolve().as_uri())
         yield page
 
 
 def film_the_lesson() -> None:
-    with opened("neuron.html", 560) as page:
+    with opened("neuron.html", 1520, 640) as page:
         frames = []
         while page.is_enabled("#next"):
             page.keyboard.press("ArrowRight")
@@ -57,7 +57,7 @@ def film_the_lesson() -> None:
 
 def photograph_the_playground() -> None:
     subprocess.run([sys.executable, DOCS.parent / "demos/spiral.py"], check=True)
-    with opened("out/spiral.html", 600) as page:
+    with opened("out/spiral.html", 1280, 600) as page:
         page.click("#run")
         page.wait_for_timeout(4000)
         page.click("#run")

@@ -1,8 +1,5 @@
 """All the paths that are known for rows of one signature, and how more are found."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +20,7 @@ from autograd.compiler.rows import Rows
 from autograd.compiler.tracing.merge import merge
 from autograd.compiler.tracing.paths import Failed, Path, Surroundings
 from autograd.custom import CustomOp
+from autograd.interop.collector import collector_paused
 
 MAX_PATHS = 128
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 4096, 1 << 22  # that are sorted into paths before anything is compiled
@@ -49,13 +47,13 @@ class Replay:
             candidates = np.append(candidates[firsts], np.delete(candidates, firsts))
         waiting = candidates[:_ROWS_AT_ONCE]
         try:
-            with _collector_paused():
+            with collector_paused():
                 while len(waiting):
                     path = self._trace(surroundings, rows, int(waiting[0]))
                     waiting = self._off_path(path, rows, waiting[1:])
         finally:
             if len(self.paths) > known:
-                with _collector_paused():
+                with collector_paused():
                     self._build()
         return len(self.paths) > known
 
@@ -165,15 +163,3 @@ class Replay:
         self.executable.blame = str(next((place for path in paths for _, place in path.places.values()), ""))
         self.row_cost, self.rent, self.size = max(path.cost for path in paths), 0, len(graph) + len(program.block)
         self.build_cost = 3 * self.row_cost + 2 * len(graph) + 3000 * (3 + len(list(flattened(program.code))))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A trace makes millions of objects and no cycles, and the collector would go over them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -22,8 +22,8 @@ class _Group(NamedTuple):
     is_layer: bool
 
     def has_many(self, count: int) -> bool:
-        """Code may apply one unit at many positions, and some of those see only blank input."""
-        return count > len(self.units) * (0.5 if self.is_layer else 0.9)
+        """Half of a healthy ReLU layer can be dead; and code may apply one unit at many blank positions."""
+        return count > len(self.units) * (0.7 if self.is_layer else 0.9)
 
 
 def _groups(survey: Survey) -> Iterator[_Group]:

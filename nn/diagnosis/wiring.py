@@ -32,10 +32,10 @@ def unreached_parameters(survey: Survey) -> Iterator[Finding]:
             lost = [x for x in lost if serial(x) not in cut.parameters]
     # A row of a table, such as an embedding, may just not have come up in the sample.
     unused = set(lost) - survey.gradients.keys()
-    layers = by_layer(survey.model).values() if is_module(survey.model) else [trained]
-    if idle := [x for layer in layers if unused.issuperset(layer) for x in layer]:
+    layers = by_layer(survey.model).values() if is_module(survey.model) else []
+    if idle := [x for layer in [*layers, trained] if unused.issuperset(layer) for x in layer]:
         yield Finding(
-            "no gradient", f"No gradient reaches {count(idle)}.",
+            "no gradient", f"No gradient reaches {count(list(dict.fromkeys(idle)))}.",
             f"The loss used none of them on {len(survey.runs)} rows.",
             "call that part in forward, and give the optimizer the parameters of this very model.",
         )  # fmt: skip

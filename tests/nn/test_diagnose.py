@@ -41,6 +41,11 @@ def test_the_line_and_the_cause_are_named(between, kind, says):
     assert says in first.problem + first.evidence
 
 
+def test_the_optimizer_of_another_model():
+    optimizer = nn.Adam(nn.MLP(2, [8, 1]).parameters())
+    assert "this very model" in nn.diagnose(nn.MLP(2, [8, 1]), X, Y, optimizer=optimizer)[0].advice
+
+
 def test_a_softmax_inside_a_wrapped_loss():
     found = nn.diagnose(nn.MLP(2, [8, 2], seed=0), X, CLASSES, loss=lambda p, t: nn.cross_entropy(ag.softmax(p), t))
     assert found[0].kind == "squashed logits"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autograd import Value
+from autograd.interface import collector_paused
 from nn import mse
 from nn.io.files import write_safely
 from nn.parameters import is_module
@@ -43,6 +44,7 @@ class Drawing:
         return "<Drawing: call .save('picture.svg'), or show it in a notebook>"
 
 
+@collector_paused()
 def draw(
     x: Any,
     input: Any = None,

@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 from typing import Any, TypeAlias
 
 from autograd import Value
+from autograd.graph import origin
 from nn.parameters import contents, is_module, walk
 from viz import text
 from viz.graph.tree import Tree
@@ -101,7 +102,10 @@ class Names:
 
     def list_of(self, node: int) -> str:
         """The variable that was assigned something with this Value in it."""
-        return text.label(self._tree.context(*self._nodes[node].source).container)
+        source = self._nodes[node].source
+        ours = takewhile(source.__ne__, origin(self._nodes[node]).chain())
+        is_internal = any(place.call.module is not None for place in ours)  # to one of our layers
+        return "" if is_internal else text.label(self._tree.context(*source).container)
 
     def of_module(self, module: object) -> str:
         """The name of a module; at worst, that of its class."""
@@ -115,7 +119,7 @@ def indexed(place: str) -> str:
 
 def _callers_variables() -> dict[str, Any]:
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "viz":
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("viz", "contextlib"):
         frame = frame.f_back
     variables = dict(frame.f_locals)
     variables.update({name: x for name, x in frame.f_globals.items() if name not in variables})
