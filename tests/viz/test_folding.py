@@ -54,6 +54,17 @@ def test_steps_are_numbered_as_they_ran_and_show_their_shares():
     assert any(values[0] in box for box in boxes(viz.draw(h, sample=0)))
 
 
+def test_each_step_of_a_module_shows_its_own_share():
+    cell, h = nn.GRUCell(2, 2, seed=0), None
+    for x in [1, 0], [0, 1], [1, 1]:
+        h = cell(x, h)
+    loss = nn.mse(h, [0, 1])
+    loss.backward()
+    shares = re.findall(r"adds rms (\S+) of ([\d.]+)", viz.draw(loss).source)
+    total = (sum(w.grad**2 for w in cell.parameters()) / 36) ** 0.5
+    assert len(set(shares)) == 3 and {each for _, each in shares} == {f"{total:.3g}"}
+
+
 def test_cross_entropy_shows_p_minus_y():
     logits = [Value(2), Value(1), Value(0.1)]
     loss = nn.cross_entropy(logits, 0)

@@ -47,6 +47,7 @@ class Labels:
         self.view, self.graph, self.options = view, view.graph, options
         self.has_gradients = bool(self.graph.gradients)
         self._uses = Counter(link.source for link in view.links)
+        self._holders = Counter(chain.from_iterable(view.parameters.values()))
         self._through: dict[Box, dict[int, float]] = {}
         self.of_box = {box: [line for line in self._box(box) if line.words] for box in view.boxes}
         self.of_link = {link: self._link(link) for link in view.links if link.source not in view.shared}
@@ -120,7 +121,7 @@ class Labels:
                     style.GREY,
                 )
             )
-            lines.append(Line(self._gradient(parameters) if self.has_gradients else "", style.GREY, role="backward"))
+            lines.append(Line(self._weight_gradient(box) if self.has_gradients else "", style.GREY, role="backward"))
         return [
             *lines,
             Line("" if options.blank else describe.marks(graph, box.nodes), style.VERMILLION, True, "forward"),
@@ -151,6 +152,19 @@ class Labels:
         if len(nodes) == 1:
             return f"grad {self.options.number(gradients[0])}"
         return f"grad rms {self.options.number(text.rms(gradients), 1)}"
+
+    def _weight_gradient(self, box: Box) -> str:
+        """That of a folded box's parameters; or, if other boxes use them too, this box's share of it."""
+        graph, parameters = self.graph, self.view.parameters[box]
+        if all(self._holders[x] == 1 for x in parameters):
+            return self._gradient(parameters)
+        shares = dict.fromkeys(parameters, 0.0)
+        for node in box.nodes:
+            for x, slope in zip(graph.inputs[node], graph.slopes[node], strict=True):
+                if x in shares:
+                    shares[x] += times(graph.gradients[node], slope)
+        own, total = (text.rms(each) for each in (list(shares.values()), [graph.gradients[x] for x in parameters]))
+        return f"adds rms {self.options.number(own, 1)} of {self.options.number(total, 1)}"
 
     def _is_stale(self, node: int) -> bool:
         """Whether `.grad` holds more, or less, than the drawn graph gives."""

@@ -5,6 +5,8 @@ import { nodeCount } from "./graph.js";
 import { contains } from "./screens.js";
 import { state } from "./state.js";
 
+const MOST_INDENT = 4; // the pane is narrow
+
 const covers = ([, firstLine, start, lastLine, stop], line, column) =>
   (firstLine < line || (firstLine === line && start <= column)) && (line < lastLine || (line === lastLine && column < stop));
 const sizeOf = ([, firstLine, start, lastLine, stop]) => (lastLine - firstLine) * 1000 + stop - start;
@@ -14,6 +16,7 @@ const smallestFirst = [...data.sites.keys()].filter(site => data.sites[site].len
 const codeRuns = data.lines.map(([, , words], line) => {
   const runs = [];
   [...words].forEach((character, column) => {
+    if (column >= MOST_INDENT && column < words.search(/\S/)) return;
     const site = smallestFirst.find(each => covers(data.sites[each], line, column));
     if (!runs.length || runs.at(-1).site !== site) runs.push({ site, column, words: "" });
     runs.at(-1).words += character;
