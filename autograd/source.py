@@ -127,7 +127,7 @@ def is_library(file: str) -> bool:
 
 def describe(file: str, line: int, text: str | None = None) -> str:
     """A place as a traceback shows it, with `text` or else the whole line."""
-    words = " ".join((text or linecache.getline(file, line)).split())
+    words = " ".join((text or "".join(lines_of(file)[line - 1 : line])).split())
     return f'File "{file}", line {line}' + (f": {words:.200}" if words else "")
 
 
@@ -137,9 +137,14 @@ def span_at(code: CodeType, offset: int) -> Span:
     return Span(line or code.co_firstlineno, end_line or line or code.co_firstlineno, column, end_column)
 
 
+def lines_of(file: str) -> list[str]:
+    """The source of a file or a cell. `exec` and `python -c` share one name, so its lines may be another's."""
+    return [] if file == "<string>" else linecache.getlines(file)
+
+
 def text_at(file: str, span: Span) -> str | None:
     """The source text within a span."""
-    lines = [line.encode() for line in linecache.getlines(file)[span.line - 1 : span.end_line]]
+    lines = [line.encode() for line in lines_of(file)[span.line - 1 : span.end_line]]
     if not lines:
         return None
     lines[-1] = lines[-1][: span.end_column]

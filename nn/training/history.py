@@ -38,7 +38,8 @@ class History:
 @contextmanager
 def progress_bar(epochs: int, wanted: bool | None) -> Iterator[Callable[[History], None]]:
     """Gives a function that shows a history so far."""
-    if sys.stderr is None or not (sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else wanted):
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if sys.stderr is None or not (sys.stderr.isatty() or is_notebook if wanted is None else wanted):
         yield lambda history: None
         return
     from tqdm import tqdm

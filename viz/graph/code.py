@@ -1,12 +1,11 @@
 """Reading the user's source: the statement that an expression is in, and the loops around it."""
 
 import ast
-import linecache
 import warnings
 from functools import lru_cache
 from typing import NamedTuple
 
-from autograd.source import Span
+from autograd.source import Span, lines_of
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -24,7 +23,7 @@ class Context(NamedTuple):
 
 def context(file: str, span: Span) -> Context:
     """The context of a span. With no source text, it is empty."""
-    lines = linecache.getlines(file)
+    lines = lines_of(file)
     return _context(_parsed("".join(lines)), span)
 
 
@@ -102,7 +101,7 @@ def text_of(file: str, statement: ast.stmt) -> tuple[int, int, list[str]]:
     )
     last = max(heads or [statement], key=lambda x: (x.end_lineno, x.end_col_offset))
     end, end_column = (last.end_lineno, last.end_col_offset) if heads else (statement.lineno, None)  # type: ignore[attr-defined]
-    lines = [line.encode() for line in linecache.getlines(file)[statement.lineno - 1 : end]]
+    lines = [line.encode() for line in lines_of(file)[statement.lineno - 1 : end]]
     lines[-1] = lines[-1][:end_column] + b":" * bool(body and heads)
     lines[0] = b" " * statement.col_offset + lines[0][statement.col_offset :]
     strings = [
