@@ -48,5 +48,5 @@ def progress_bar(epochs: int, wanted: bool | None) -> Iterator[Callable[[History
         bar.set_postfix(history.latest(), refresh=False)
         bar.update(len(history.loss) - bar.n)
 
-    with tqdm(total=epochs, unit="epoch") as bar:
+    with tqdm(total=epochs, bar_format="{n}/{total} |{bar}| {remaining}{postfix}") as bar:
         yield show
