@@ -7,11 +7,8 @@ import numpy as np
 from autograd import find_nonfinite
 from autograd.check import wrong_rules
 from autograd.graph import operands
-from autograd.interface import plain
-from autograd.value import as_value
 from nn.diagnosis.findings import Finding
 from nn.diagnosis.survey import Survey
-from nn.modes import mode, modules_of, switched_by_hand
 
 _ROWS_SEARCHED = 20_000
 
@@ -22,10 +19,9 @@ def first_nonfinite(survey: Survey) -> Iterator[Finding]:
     if not np.isfinite(list(survey.gradients.values())).all():
         suspects |= {run.row: run.loss for run in survey.runs}
     if not suspects and survey.is_compiled:
-        with survey.undoing(), mode(False, switched_by_hand(modules_of(survey.model))):
+        with survey.undoing():
             for row in np.flatnonzero(~np.isfinite(survey.losses(survey.rows[:_ROWS_SEARCHED])))[:1].tolist():
-                (x, y), _ = survey.rows.arguments(row, plain)
-                suspects[row] = as_value(survey.loss(survey.model(x), y))
+                suspects[row] = survey.run(row).loss
     for row, loss in suspects.items():
         if found := find_nonfinite(loss):
             evidence = f"On row {row}, {str(found).splitlines()[0]}."

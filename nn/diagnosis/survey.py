@@ -1,7 +1,7 @@
 """The graphs and gradients of a sample of rows, which each check then reads."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from autograd import EagerWarning, Source, Value, mean
 from autograd.arrays import Vector
 from autograd.graph import operands, origin, serial, topological_order
-from autograd.interface import Rows, Watch, here, is_library, plain
+from autograd.interface import Rows, Runner, Watch, here, is_library, plain
 from autograd.value import as_value
 from nn.optim import Optimizer
 from nn.parameters import walk
@@ -41,27 +41,29 @@ class Survey:
         self.model, self.loss, self.optimizer, self.rows, self.features = model, loss, optimizer, rows, features
         self.parameters = dict.fromkeys([*optimizer.parameters, *walk(model).parameters])
         self._task, self._order = Task(model, False, [loss]), np.random.default_rng(0).permutation(rows.count)
-        self._caller = here()
+        self._caller, self._eager = here(), Runner(_marked(model, loss)).eager
         self.runs, self.reached, self.cuts, self.edges = list[Run](), set[int](), list[Cut](), 0
-        with self.undoing(), self._task.in_its_mode():
+        with self.undoing():
             for row in self._order[:_MOST_GRAPHS].tolist():
                 if len(self.runs) >= _FEWEST_GRAPHS and self.edges > _EDGE_BUDGET:
                     break
                 if self.runs:
-                    self._run(row)
+                    self._add(row)
                 else:
-                    _, self.reached, self.cuts = find_cuts(partial(self._run, row), list(self.parameters))
+                    _, self.reached, self.cuts = find_cuts(partial(self._add, row), list(self.parameters))
             self.gradients = self._backward()
 
-    def _run(self, row: int) -> Value:
-        (x, y), _ = self.rows.arguments(row, plain)
-        prediction = self.model(x)
-        loss_begins = serial(Value(0))
-        loss = as_value(flatten(self.loss(prediction, y))[0])
-        outputs = flatten(list(prediction.values()) if isinstance(prediction, dict) else prediction)
-        self.runs.append(Run(row, outputs, flatten(y), loss, topological_order(loss), loss_begins))
+    def run(self, row: int) -> Run:
+        """The graph of any row. Use it within `undoing`."""
+        with self._task.in_its_mode():
+            loss, mark, *outputs = self._eager.row(self.rows, row)[1]
+        (_, y), _ = self.rows.arguments(row, plain)
+        return Run(row, outputs, flatten(y), loss, topological_order(loss), serial(mark))
+
+    def _add(self, row: int) -> Value:
+        self.runs.append(self.run(row))
         self.edges += sum(len(operands(node)[0]) for node in self.runs[-1].nodes)
-        return loss
+        return self.runs[-1].loss
 
     def _backward(self) -> dict[Value, float]:
         """The gradient of each Value that the losses were made from."""
@@ -136,6 +138,16 @@ class Survey:
         """The place of a module or a parameter in the model."""
         found = walk(self.model)
         return found.names.get(id(thing)) or next((place.name for place in found.modules if place.thing is thing), None)
+
+
+def _marked(model: Any, loss: Loss) -> Callable[[Any, Any], list[Any]]:
+    """A function of a row that gives its loss, a Value made between the model and the loss, and the outputs."""
+
+    def on_row(x: Any, y: Any) -> list[Any]:
+        prediction, mark = model(x), Value(0)
+        return [as_value(flatten(loss(prediction, y))[0]), mark, *flatten(prediction)]
+
+    return on_row
 
 
 def library_calls(node: Value) -> set[str]:

@@ -62,7 +62,7 @@ def unreachable_targets(survey: Survey) -> Iterator[Finding]:
         for node in run.nodes:
             inputs, numbers = operands(node)
             for output, target in zip(inputs, numbers[::-1], strict=True) if node.op == "sub" else ():
-                if output is not None and output.op in _RANGES and None in inputs and target in run.targets:
+                if output is not None and output.op in _RANGES and target in run.targets:
                     low, high = _RANGES[output.op]
                     if not low - 0.25 <= target <= high + 0.25 and any(output is x for x in run.outputs):
                         yield Finding(

@@ -63,6 +63,15 @@ def test_a_network_written_by_hand():
         assert nn.diagnose(model, X, Y, optimizer=optimizer)[0].kind == kind
 
 
+def test_a_model_that_needs_values_for_inputs():
+    model = nn.MLP(1, [8, 1], "tanh", seed=0)
+
+    def slope(x):
+        return ag.grad(model([x[0].tanh()]), x[0])
+
+    assert not nn.diagnose(slope, X[:, 0], np.cos(X[:, 0]), optimizer=nn.Adam(model.parameters()))
+
+
 def test_one_bad_row_among_many_is_found():
     rows, w = np.ones((5000, 1)), Value(1)
     rows[4321] = -1
