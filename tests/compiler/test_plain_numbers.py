@@ -194,3 +194,10 @@ def test_a_compiled_method():
     first, second = Derived(), Derived()
     second.k = 7.0
     assert [first.f(1), first.f(1), second.f(1)] == [3, 3, 8]
+
+
+def test_a_fractional_power_of_a_negative_float_is_complex_as_in_python():
+    f = ag.compile(lambda x: abs(x**0.5))
+    assert f.map([9.0] * 20_000)[0] == 3
+    with pytest.warns(ag.EagerWarning, match="complex"):
+        assert f.map([9.0] * 20_000 + [-4.0])[-1] == 2

@@ -258,3 +258,30 @@ def test_draws_come_in_the_order_of_eager_code():
 
     f, reference = ag.compile(noisy(np.random.default_rng(0))), noisy(np.random.default_rng(0))
     assert [f(3.0), *f.map(np.arange(5000.0))] == pytest.approx([reference(x) for x in (3.0, *np.arange(5000.0))])
+
+
+def test_a_changed_class_or_label_is_seen():
+    class Once:
+        def scale(self):
+            return 1
+
+    class Twice:
+        def scale(self):
+            return 2
+
+    thing, ws, X = Once(), [Value(1, "a")], np.ones(100_000)
+    f = ag.compile(lambda x: x * thing.scale() * (1 if ws[0].label == "a" else 3))
+    assert f.map(X)[0] == 1
+    thing.__class__ = Twice
+    assert f.map(X)[0] == 2
+    ws[0].label = "b"
+    assert f.map(X)[0] == 6
+
+
+@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
+@pytest.mark.parametrize("function", [np.max, np.min, np.argmax, lambda pair: np.sort(pair)[0]])
+def test_numpy_keeps_its_rules_for_nan_in_a_list(function):
+    a, b = np.ones(20_000), np.full(20_000, 2.0)
+    a[-1] = b[-2] = np.nan
+    found = ag.compile(lambda a, b: function([a, b])).map(a, b)
+    np.testing.assert_array_equal(found[-3:], [function([x, y]) for x, y in zip(a[-3:], b[-3:], strict=True)])

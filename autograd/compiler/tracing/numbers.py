@@ -90,10 +90,28 @@ def _checked(result: Any, kind: type, op: Any, python: Callable[[Any, Any], Any]
     """Where Python's arithmetic is not that of floats, guard against the difference."""
     if kind in _WHOLE and not holds(abs(result) < EXACT):
         notify("a whole number of more than 53 bits, or an integer division by zero,")
+    may_be_complex = (
+        op is rules.power and kind is float and shapes.kind_of(b) is float and (isinstance(b, Value) or b % 1)
+    )
+    if may_be_complex and not holds((result == result) | (a != a) | (b != b)):
+        notify("a negative number to a fractional power, which is complex,")
     may_be_caught = op in _MAY_RAISE and (listener := current_listener()) and listener.catches_errors
     if may_be_caught and kind in (float, int) and not abs(result) < math.inf:
         python(*(x.plain(x._data) if isinstance(x, Number) else x for x in (a, b)))
     return result
+
+
+def _ordering(op: Any, python: Callable[[Any, Any], Any]) -> Any:
+    """NumPy orders objects by asking them, as in `np.max([a, b])`; but among floats it has its own rules for NaN."""
+    compare = _operator(op, python)
+
+    def method(a: Any, b: Any) -> Any:
+        is_numpys = sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.")
+        if is_numpys and isinstance(b, (Value, *REAL)) and not (holds(a == a) and holds(b == b)):
+            notify("NumPy ordering a NaN")
+        return compare(a, b)
+
+    return method
 
 
 def _operators(op: Any, python: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
@@ -151,8 +169,8 @@ class Number(Value):
     __floordiv__, __rfloordiv__ = _operators(rules.floordiv, operator.floordiv)
     __mod__, __rmod__ = _operators(rules.mod, operator.mod)
     __pow__, __rpow__ = _operators(rules.power, operator.pow)
-    __lt__, __le__ = _operator(rules.less, operator.lt), _operator(rules.less_equal, operator.le)
-    __gt__, __ge__ = _operator(rules.greater, operator.gt), _operator(rules.greater_equal, operator.ge)
+    __lt__, __le__ = _ordering(rules.less, operator.lt), _ordering(rules.less_equal, operator.le)
+    __gt__, __ge__ = _ordering(rules.greater, operator.gt), _ordering(rules.greater_equal, operator.ge)
     __eq__, __ne__ = _operator(rules.equal, operator.eq), _operator(rules.not_equal, operator.ne)
     __and__, __rand__ = _bitwise(rules.both, operator.and_), _bitwise(rules.both, operator.and_, reflected=True)
     __or__, __ror__ = _bitwise(rules.either, operator.or_), _bitwise(rules.either, operator.or_, reflected=True)

@@ -20,6 +20,7 @@ import numpy as np
 from autograd.compiler.tracing import kinds, trust
 from autograd.compiler.tracing.mentions import ATTRIBUTE, FREE, GLOBAL, IMPORT, ITEM, METHOD, OTHER, SELF, Mention, scan
 from autograd.compiler.tracing.snapshot import MISSING, Snapshot
+from autograd.value import Value
 
 _MOST_FUNCTIONS = 400  # a call into a large library is not followed to its end
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
@@ -62,6 +63,7 @@ class Watch:
         self._done: set[Any] = set()
         self._functions: deque[FunctionType] = deque()
         self._waiting: deque[tuple[_Attribute, Mention | None]] = deque()
+        self._values: list[Value] = []  # those that are in no container
         self._scanned = 0
 
         self._use(root, None)
@@ -71,6 +73,13 @@ class Watch:
             self.forbidden[id(mention.code), mention.line] = self._unknown[_REFLECTION]
         for word in ("sample", "attrs") * self.uses_pandas:
             self.forbidden |= {(id(each.code), each.line): f"a table's {word}" for each in self.words.get(word, ())}
+        if "label" in self.words:  # a Value is otherwise inert, since its number is an input of the program
+            held = (
+                x.flat if isinstance(x, np.ndarray) and x.dtype == object else gc.get_referents(x)
+                for x in self.reached.values()
+            )
+            for value in [*self._values, *(x for items in held for x in items if isinstance(x, Value))]:
+                self.snapshot.attribute(value, "label", self.words["label"][0])
         self.snapshot.seal(self.words)
 
     @contextlib.contextmanager
@@ -212,6 +221,8 @@ class Watch:
 
     def _visit(self, thing: Any, mention: Mention | None) -> str:
         """Start watching a thing. Returns the name of whatever in it cannot be watched, if anything."""
+        if isinstance(thing, Value):
+            self._values.append(thing)
         if isinstance(thing, trust.INERT):
             return ""
         if id(thing) not in self.reached:
@@ -272,6 +283,8 @@ class Watch:
         slots, namespace = kinds.slots_of(type(thing)), getattr(thing, "__dict__", None)  # type: ignore[arg-type]
         namespace = namespace if type(namespace) is dict else None
         self._hold(thing, None, slots)
+        if slots or namespace is not None:
+            self.snapshot.attribute(thing, "__class__", mention)
         if namespace is not None:
             self.snapshot.unread(namespace)
             self.snapshot.appearing(namespace)
