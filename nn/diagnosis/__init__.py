@@ -29,10 +29,9 @@ def diagnose(
     model: Any, X: ArrayLike, y: ArrayLike, *, loss: Loss = mse, optimizer: Optimizer | None = None
 ) -> Diagnosis:
     """What would keep `fit`, given the same arguments, from learning. Changes nothing."""
-    rows = dataset(columns.aligned(X, columns.remembered(model)), y)
-    survey = Survey(
-        model, loss, optimizer_for(model, optimizer), rows, columns.remembered(model) or columns.names_in(X)
-    )
+    names = columns.remembered(model) or columns.names_in(X)
+    rows = dataset(columns.aligned(X, names), y)
+    survey = Survey(model, loss, optimizer_for(model, optimizer), rows, names)
     if nonfinite := list(numbers.first_nonfinite(survey)):  # every other measure would be NaN too
         return Diagnosis([*nonfinite, *numbers.feature_scales(survey)])
     findings = [finding for check in _CHECKS for finding in check(survey)]

@@ -9,9 +9,9 @@ from autograd import Value
 from autograd.graph import local_derivatives, operands, origin, serial
 from nn.diagnosis.findings import Finding
 from nn.diagnosis.survey import Survey
-from nn.layers import Neuron
+from nn.layers.dense import SATURATED_BELOW, Neuron
 
-_STEEPEST = {"relu": 1, "tanh": 1, "sigmoid": 0.25}
+_IDLE_BELOW = SATURATED_BELOW | {"relu": 1}  # whose slope is 0 or 1
 
 
 class _Group(NamedTuple):
@@ -32,7 +32,7 @@ def _groups(survey: Survey) -> Iterator[_Group]:
     for run in survey.runs:
         seen, outputs = Counter[Any](), set(map(id, run.outputs))
         for node in run.nodes:
-            if node.op in _STEEPEST and id(node) not in outputs and serial(node) < run.loss_begins:
+            if node.op in _IDLE_BELOW and id(node) not in outputs and serial(node) < run.loss_begins:
                 modules = [place.call.module for place in origin(node).chain() if place.call.module is not None]
                 if len(modules) > 1 and isinstance(modules[0], Neuron):
                     key, unit = id(modules[1]), id(modules[0])
@@ -50,7 +50,7 @@ def idle_units(survey: Survey) -> Iterator[Finding]:
     """Only the first such layer is named, since it starves those after it."""
     for group in _groups(survey):
         op = str(group.units[0][0].op)
-        count = sum(all(local_derivatives(node)[0][1] < _STEEPEST[op] / 50 for node in unit) for unit in group.units)
+        count = sum(all(local_derivatives(node)[0][1] < _IDLE_BELOW[op] for node in unit) for unit in group.units)
         if group.has_many(count) and not survey.has_learned:
             kind, slope = ("dead", "0") if op == "relu" else ("saturated", "under 2% of its steepest")
             yield Finding(

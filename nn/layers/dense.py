@@ -15,6 +15,8 @@ Activation: TypeAlias = str | Callable[[Value], Value] | None
 
 RAMPS = ("relu", "leaky_relu", "gelu", "silu", "softplus")
 ACTIVATIONS = (*RAMPS, "tanh", "sigmoid", "sin")
+# A unit counts as saturated below a fiftieth of its steepest slope.
+SATURATED_BELOW = {"tanh": 1 / 50, "sigmoid": 0.25 / 50}
 
 
 class Neuron(Module):

@@ -1,11 +1,11 @@
 """The words for a part of the tree, taken from the code."""
 
 import ast
-import linecache
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from autograd.source import Span, text_at
 from nn import Layer, Neuron
 from nn.layers.dense import activation_name
 from viz import text
@@ -38,8 +38,8 @@ def statement(graph: Graph, part: Part) -> str:
     )
     if shown.lineno != shown.end_lineno:
         return text.label(" ".join(ast.unparse(shown).split()), 60)
-    line = linecache.getline(graph.tree.file_of[part.subject], shown.lineno).encode()
-    return text.label(line[shown.col_offset : shown.end_col_offset].decode(errors="replace"), 60)
+    span = Span(shown.lineno, shown.end_lineno, shown.col_offset, shown.end_col_offset)
+    return text.label(text_at(graph.tree.file_of[part.subject], span) or "", 60)
 
 
 def noun(graph: Graph, part: Part) -> str:

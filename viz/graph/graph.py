@@ -9,13 +9,11 @@ import numpy as np
 
 from autograd import Value, find_nonfinite
 from autograd.graph import local_derivatives, operands, result, serial, topological_order
+from nn.layers.dense import SATURATED_BELOW
 from viz.graph.names import Names, Overrides
 from viz.graph.tree import Tree
 
 MAX_EDGES = 3_000_000
-
-# A unit counts as saturated below a fiftieth of its steepest slope.
-_SATURATED_BELOW = {"tanh": 1 / 50, "sigmoid": 0.25 / 50}
 
 
 class Graph:
@@ -85,7 +83,7 @@ class Graph:
             return "changed between uses"
         if op == "relu" and self.value[node] == 0:
             return "off"
-        if op in _SATURATED_BELOW and local_derivatives(self.nodes[node])[0][1] < _SATURATED_BELOW[op]:
+        if op in SATURATED_BELOW and local_derivatives(self.nodes[node])[0][1] < SATURATED_BELOW[op]:
             return "saturated"
         return ""
 
