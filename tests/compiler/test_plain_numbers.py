@@ -124,6 +124,14 @@ def test_nested_results():
     assert f.jacobian(1.0)["more"][1].tolist() == [0, 0, 1]
 
 
+def test_the_fields_of_a_named_tuple_can_be_read():
+    spring = namedtuple("spring", "stiffness rest")(2.0, [1.0])
+    f = ag.compile(lambda x: spring.stiffness * (x - spring.rest[0]))
+    assert f(4.0) == 6
+    spring.rest[0] = 2.0
+    assert f(4.0) == 4
+
+
 def test_whole_numbers_too_large_for_a_float():
     def scramble(k):
         return (k * 6364136223846793005 + 1) % 1000

@@ -8,7 +8,7 @@ import random
 import re
 import threading
 import types
-from collections import OrderedDict, defaultdict, deque
+from collections import OrderedDict, defaultdict, deque, namedtuple
 from functools import lru_cache
 from typing import Any
 
@@ -49,6 +49,7 @@ INERT = (
     decimal.Decimal, datetime.date, datetime.timedelta, re.Pattern, logging.Logger, types.CodeType, types.UnionType,
     types.GenericAlias, type(threading.Lock()), type(threading.RLock()), types.MemberDescriptorType,
     types.GetSetDescriptorType, types.MethodDescriptorType, types.WrapperDescriptorType,
+    type(vars(namedtuple("Record", "field"))["field"]),
 )  # fmt: skip
 
 # These are watched exactly.
