@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).parent
-MICROGRAD, CASADI = ("micrograd", "micrograd", "eager"), ("CasADi SX", "casadi", "simulation")
+MICROGRAD, CASADI = ("micrograd", "micrograd", "eager"), ("CasADi SX", "casadi", "gradient")
 TORCH, SCAN, JITTED = ("PyTorch", "torch", "fit"), ("JAX scan", "jax", "fit"), ("JAX jitted step", "jax", "own_loop")
+FLOAT32, JAX_GRADIENT = ("PyTorch, float32", "torch", "float32"), ("JAX scan", "jax", "gradient")
 
 # What it is, our kind of entry, the name of the work, and the peers: each a title, a module and a kind.
 ROWS = [
@@ -26,10 +27,21 @@ ROWS = [
     ("`fit` step: 784-128-10, 64 rows", "fit", "784-128-10/64/relu", [SCAN, TORCH]),
     ("`fit` step: transformer demo, 32 rows", "fit", "transformer", [JITTED, TORCH]),
     ("`fit` step: RNN demo, 32 rows", "fit", "rnn", [JITTED, TORCH]),
+    ("`fit` step: own CNN, 20 × 20, 32 rows", "fit", "20-6/32/cnn", [JITTED, TORCH, FLOAT32]),
+    ("`fit` step: own LSTM, 32 wide, 20 long, 32 rows", "fit", "8-32-20/32/lstm", [JITTED, TORCH]),
+    ("`fit` step: GPT, 32 wide, 24 long, 32 rows", "fit", "32-24/32/gpt", [JITTED, TORCH, FLOAT32]),
+    ("The first step of that GPT", "first_step", "32-24/32/gpt", [("JAX jitted step", "jax", "first_step")]),
     ("Own loop: 2-16-16-1, 100 rows", "own_loop", "2-16-16-1/100/relu", [JITTED, TORCH]),
-    ("Gradient of a 20,000-op simulation", "simulation", "gradient", [CASADI, ("JAX scan", "jax", "simulation")]),
-    ("Building that gradient", "simulation", "build", [CASADI]),
-]
+    (
+        "Own loop with clipping: 100-128-80-1, 32 rows", "clipping_loop", "100-128-80-1/32/relu",
+        [("PyTorch", "torch", "clipping_loop")],
+    ),
+    ("Gradient of a spring, 2,000 steps", "gradient", "spring", [JAX_GRADIENT, CASADI]),
+    ("Gradient of a pendulum, 2,500 steps", "gradient", "pendulum", [JAX_GRADIENT, CASADI]),
+    ("Building that gradient", "building", "pendulum", [("CasADi SX", "casadi", "building")]),
+    ("Jacobian of 150 readings, 1,500 steps", "jacobian", "populations", [("JAX jacfwd", "jax", "jacobian")]),
+    ("Gradient of a likelihood, 3,000 points", "likelihood", "", [("JAX jitted", "jax", "likelihood")]),
+]  # fmt: skip
 THREADS = sorted({1, os.cpu_count() or 1})
 
 
@@ -55,7 +67,8 @@ def seconds(peer: str, kind: str, name: str, row: str) -> float:
         process = start("timing.py", peer, kind, name, threads=threads)
         assert process.stdout
         result = json.loads(process.stdout.readline())
-        np.testing.assert_allclose(result, _expected.setdefault(row, result), rtol=1e-8, err_msg=f"{peer}: {row}")
+        tolerance = 1e-3 if kind == "float32" else 1e-8
+        np.testing.assert_allclose(result, _expected.setdefault(row, result), tolerance, err_msg=f"{peer}: {row}")
         times.append(float(process.communicate("go\n")[0]))
     return min(times)
 

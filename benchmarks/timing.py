@@ -20,4 +20,4 @@ if __name__ == "__main__":
     entry = getattr(importlib.import_module(f"with_{peer}"), kind)(name)
     print(json.dumps(entry.result), flush=True)
     if sys.stdin.readline():  # the go-ahead, once the result has been checked
-        print(best_seconds(entry.run) / entry.repeats)
+        print(best_seconds(entry.run) / entry.repeats if entry.run else entry.seconds)

@@ -1,21 +1,21 @@
 """CasADi's entries."""
 
 from functools import partial
-from typing import Any
 
 import casadi
 import work
+from simulations import SIMULATIONS
 from work import Entry
 
 
-def simulation(name: str) -> Entry:
-    def build() -> Any:
-        point = casadi.SX.sym("point", 2)
-        angle = work.simulation(point[0], point[1], casadi.sin)
-        f = casadi.Function("f", [point], [angle, casadi.gradient(angle, point)])
-        f(work.SIMULATION_POINT)
-        return f
+def gradient(name: str) -> Entry:
+    simulation = SIMULATIONS[name]
+    point = casadi.SX.sym("point", len(simulation.point))
+    last = simulation.run(casadi.vertsplit(point), casadi)
+    run = partial(casadi.Function("f", [point], [last, casadi.gradient(last, point)]), casadi.DM(simulation.point))
+    value, slopes = run()
+    return Entry([float(value), *slopes.elements()], run)
 
-    gradient = partial(build(), casadi.DM(work.SIMULATION_POINT))
-    value, slopes = gradient()
-    return Entry([float(value), *slopes.elements()], build if name == "build" else gradient)
+
+def building(name: str) -> Entry:
+    return work.once(lambda: gradient(name).result)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import work
+from simulations import MIXTURE, SAMPLE, SIMULATIONS, surprise
 from work import Entry
 
 import autograd
@@ -26,10 +27,17 @@ def fit(name: str) -> Entry:
         nn.fit, task.model, task.X, task.y, loss=nn.cross_entropy if task.classifies else nn.mse,
         optimizer=nn.Adam(task.model.parameters()), batch_size=task.batch, shuffle=False,
     )  # fmt: skip
-    return Entry(run(epochs=2).loss, partial(run, epochs=100), 100 * work.BATCHES)
+    epochs = 10 if task.kind in ("cnn", "lstm", "gpt") else 100
+    return Entry(run(epochs=2).loss, partial(run, epochs=epochs), epochs * work.BATCHES)
 
 
-def own_loop(name: str) -> Entry:
+def first_step(name: str) -> Entry:
+    task = work.training(name)
+    X, y = task.X[: task.batch], task.y[: task.batch]
+    return work.once(lambda: nn.fit(task.model, X, y, loss=nn.cross_entropy, batch_size=task.batch, epochs=1).loss)
+
+
+def own_loop(name: str, clips: bool = False) -> Entry:
     task = work.training(name)
     f = autograd.compile(lambda x, y: nn.mse(model(x), y))
     model, optimizer = task.model, nn.Adam(task.model.parameters())
@@ -38,19 +46,38 @@ def own_loop(name: str) -> Entry:
     def epoch() -> float:
         total = 0.0
         for X, y in batches:
-            optimizer.zero_grad()
+            (model if clips else optimizer).zero_grad()
             total += f.backward(X, y)
+            if clips:
+                nn.clip_grad_norm(model.parameters(), work.CLIP_NORM)
             optimizer.step()
         return total / work.BATCHES
 
     return Entry([epoch(), epoch()], epoch, work.BATCHES)
 
 
-def simulation(name: str) -> Entry:
-    def build() -> autograd.Compiled:
-        f = autograd.compile(partial(work.simulation, sin=autograd.sin))
-        f.value_and_grad(*work.SIMULATION_POINT)
-        return f
+clipping_loop = partial(own_loop, clips=True)
 
-    gradient = partial(build().value_and_grad, *work.SIMULATION_POINT)
-    return Entry([gradient()[0], *gradient()[1]], build if name == "build" else gradient)
+
+def _gradient(f: autograd.Compiled, point: list[float]) -> Entry:
+    run = partial(f.value_and_grad, np.array(point))
+    value, (slopes,) = run()
+    return Entry([value, *slopes], run)
+
+
+def gradient(name: str) -> Entry:
+    return _gradient(autograd.compile(partial(SIMULATIONS[name].run, ops=autograd)), SIMULATIONS[name].point)
+
+
+def building(name: str) -> Entry:
+    return work.once(lambda: gradient(name).result)
+
+
+def jacobian(name: str) -> Entry:
+    f = autograd.compile(partial(SIMULATIONS[name].run, ops=autograd))
+    run = partial(f.jacobian, np.array(SIMULATIONS[name].point))
+    return Entry(run().ravel().tolist(), run)
+
+
+def likelihood(name: str) -> Entry:
+    return _gradient(autograd.compile(lambda point: sum(surprise(x, point, autograd) for x in SAMPLE)), MIXTURE)

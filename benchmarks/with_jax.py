@@ -1,10 +1,13 @@
 """JAX's entries: a whole epoch in `lax.scan`, or one jitted step at a time."""
 
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import words
 import work
+from simulations import MIXTURE, SAMPLE, SIMULATIONS, surprise
 from transformer import DIGITS, HEADS, WIDTH
 from work import Entry
 
@@ -49,17 +52,57 @@ def transformer(p: Any, tokens: Any) -> Any:
     return linear(p, "head", x)
 
 
+def cnn(p: Any, x: Any) -> Any:
+    x = x.transpose(0, 2, 3, 1)
+    for name in "first", "second":
+        x = jax.lax.conv_general_dilated(x, p[name], (1, 1), "VALID", dimension_numbers=("NHWC", "WHIO", "NHWC"))
+        half = x.shape[1] // 2
+        x = x[:, : 2 * half, : 2 * half].reshape(len(x), half, 2, half, 2, -1) + p[f"{name}_bias"]
+        x = jax.nn.relu(x.max((2, 4)))
+    return x.transpose(0, 3, 1, 2).reshape(len(x), -1) @ p["head"]
+
+
+def lstm(p: Any, x: Any) -> Any:
+    gates, biases = p["gates"].swapaxes(1, 2).reshape(len(p["gates"]), -1), p["biases"].T.ravel()
+
+    def step(state: Any, x: Any) -> Any:
+        i, f, g, o = jnp.split(jnp.concatenate([x, state[0]], 1) @ gates + biases, 4, 1)
+        c = jax.nn.sigmoid(f) * state[1] + jax.nn.sigmoid(i) * jnp.tanh(g)
+        return (jax.nn.sigmoid(o) * jnp.tanh(c), c), None
+
+    zeros = jnp.zeros((len(x), len(p["head"])))
+    return jax.lax.scan(step, (zeros, zeros), x.swapaxes(0, 1))[0][0] @ p["head"]
+
+
+def gpt(p: Any, tokens: Any) -> Any:
+    def norm(x: Any) -> Any:
+        return x * jax.lax.rsqrt((x**2).mean(-1, keepdims=True) + 1e-5)
+
+    x = p["weights.token"][tokens] + p["weights.place"]
+    for block in (f"weights.blocks.{i}" for i in range(words.BLOCKS)):
+        h = norm(x)
+        q, k, v = (
+            (h @ p[f"{block}.{name}"]).reshape(*x.shape[:2], words.HEADS, -1) for name in ("query", "key", "value")
+        )
+        scores = jnp.einsum("bqhd,bkhd->bhqk", q, k) / q.shape[-1] ** 0.5
+        weights = jax.nn.softmax(jnp.where(jnp.tri(x.shape[1]), scores, -jnp.inf))
+        x = x + jnp.einsum("bhqk,bkhd->bqhd", weights, v).reshape(x.shape) @ p[f"{block}.out"]
+        x = x + jax.nn.relu(norm(x) @ p[f"{block}.up"]) @ p[f"{block}.down"]
+    return norm(x) @ p["weights.head"]
+
+
+MODELS = {model.__name__: model for model in (rnn, transformer, cnn, lstm, gpt)}
+
+
 def _training(name: str) -> tuple[Any, Any, Any]:
     """The first state, the step, and the batches."""
     task = work.training(name)
     # Transposed, as JAX's own libraries store a dense layer.
     p = {
-        key: jnp.array(array if key.startswith(("token", "position")) else array.T)
+        key: jnp.array(array if any(table in key for table in ("token", "position", "place")) else array.T)
         for key, array in task.model.state_dict().items()
     }
-    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (
-        lambda p, x: mlp(p, x, getattr(jax.nn, task.kind))
-    )
+    forward = MODELS.get(task.kind) or partial(mlp, activation=getattr(jax.nn, task.kind))
 
     def loss(p: Any, X: Any, y: Any) -> Any:
         if task.classifies:
@@ -106,13 +149,37 @@ def own_loop(name: str) -> Entry:
     return Entry([epoch(), epoch()], epoch, work.BATCHES)
 
 
-def simulation(name: str) -> Entry:
-    def last_angle(point: Any) -> Any:
-        def step(state: Any, _: None) -> Any:
-            return work.swing(state, point[0], point[1], jnp.sin), None
+def first_step(name: str) -> Entry:
+    state, step, batches = _training(name)
+    batch = [each[0] for each in batches]
+    return work.once(lambda: [float(jax.jit(step)(state, batch)[1])])
 
-        return jax.lax.scan(step, (1.0, 0.0), length=work.SIMULATION_STEPS)[0][0]
 
-    f, point = jax.jit(jax.value_and_grad(last_angle)), jnp.array(work.SIMULATION_POINT)
-    value, slopes = f(point)
-    return Entry([float(value), *slopes.tolist()], lambda: jax.block_until_ready(f(point)))
+def _simulate(name: str, point: Any) -> Any:
+    simulation = SIMULATIONS[name]
+
+    def step(state: Any, _: None) -> Any:
+        state = simulation.step(state, point, jnp)
+        return state, state[0] if simulation.readings > 1 else None
+
+    last, every = jax.lax.scan(step, simulation.start, length=simulation.steps)
+    gap = simulation.steps // simulation.readings
+    return last[0] if every is None else every[gap - 1 :: gap]
+
+
+def _derivative(f: Any, point: list[float]) -> Entry:
+    jitted, given = jax.jit(f), jnp.array(point)
+    result = [x for part in jax.tree.leaves(jitted(given)) for x in part.ravel().tolist()]
+    return Entry(result, lambda: jax.block_until_ready(jitted(given)))
+
+
+def gradient(name: str) -> Entry:
+    return _derivative(jax.value_and_grad(partial(_simulate, name)), SIMULATIONS[name].point)
+
+
+def jacobian(name: str) -> Entry:
+    return _derivative(jax.jacfwd(partial(_simulate, name)), SIMULATIONS[name].point)
+
+
+def likelihood(name: str) -> Entry:
+    return _derivative(jax.value_and_grad(lambda point: surprise(jnp.array(SAMPLE), point, jnp).sum()), MIXTURE)

@@ -1,9 +1,11 @@
 """PyTorch's entries: eager, on whole batches, with fused Adam."""
 
+from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
+import words
 import work
 from transformer import DIGITS, HEADS, WIDTH
 from work import Entry
@@ -46,14 +48,44 @@ def transformer(p: Any, tokens: Any) -> Any:
 _CAUSAL = torch.ones(DIGITS, 2 * DIGITS - 1, dtype=torch.bool).tril(DIGITS - 1)
 
 
-def fit(name: str) -> Entry:
+def cnn(p: Any, x: Any) -> Any:
+    for name in "first", "second":
+        x = F.max_pool2d(F.conv2d(x, p[name], p[f"{name}_bias"]), 2).relu()
+    return F.linear(x.flatten(1), p["head"])
+
+
+def lstm(p: Any, x: Any) -> Any:
+    """The built-in one, as `torch.nn.LSTM` calls it."""
+    gates, biases, zeros = p["gates"].flatten(0, 1), p["biases"].flatten(), x.new_zeros(1, len(x), len(p["head"]))
+    weights = [gates[:, : x.shape[2]], gates[:, x.shape[2] :], biases, torch.zeros_like(biases)]
+    return torch.lstm(x, (zeros, zeros), weights, True, 1, 0.0, True, False, True)[1][0] @ p["head"]
+
+
+def gpt(p: Any, tokens: Any) -> Any:
+    def norm(x: Any) -> Any:
+        return F.rms_norm(x, x.shape[-1:], eps=1e-5)
+
+    x = F.embedding(tokens, p["weights.token"]) + p["weights.place"]
+    for block in (f"weights.blocks.{i}" for i in range(words.BLOCKS)):
+        h = norm(x)
+        parts = (F.linear(h, p[f"{block}.{name}"]) for name in ("query", "key", "value"))
+        q, k, v = (part.unflatten(2, (words.HEADS, -1)).transpose(1, 2) for part in parts)
+        blend = F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
+        x = x + F.linear(blend, p[f"{block}.out"])
+        x = x + F.linear(F.linear(norm(x), p[f"{block}.up"]).relu(), p[f"{block}.down"])
+    return F.linear(norm(x), p["weights.head"]).flatten(0, 1)
+
+
+MODELS = {model.__name__: model for model in (rnn, transformer, cnn, lstm, gpt)}
+
+
+def fit(name: str, clips: bool = False, dtype: Any = torch.float64) -> Entry:
     task = work.training(name)
-    p = {key: torch.tensor(array, requires_grad=True) for key, array in task.model.state_dict().items()}
-    forward = {"rnn": rnn, "transformer": transformer}.get(task.kind) or (
-        lambda p, x: mlp(p, x, getattr(torch, task.kind))
-    )
+    p = {key: torch.tensor(array, dtype=dtype, requires_grad=True) for key, array in task.model.state_dict().items()}
+    forward = MODELS.get(task.kind) or partial(mlp, activation=getattr(torch, task.kind))
     optimizer = torch.optim.Adam(p.values(), fused=True)
-    batches = list(zip(torch.tensor(task.X).split(task.batch), torch.tensor(task.y).split(task.batch), strict=True))
+    data = (torch.tensor(a, dtype=dtype if a.dtype.kind == "f" else None).split(task.batch) for a in (task.X, task.y))
+    batches = list(zip(*data, strict=True))
 
     def epoch() -> float:
         total = 0.0
@@ -62,6 +94,8 @@ def fit(name: str) -> Entry:
             out = forward(p, X)
             loss = F.cross_entropy(out, y.flatten()) if task.classifies else F.mse_loss(out.flatten(), y)
             loss.backward()
+            if clips:
+                torch.nn.utils.clip_grad_norm_(p.values(), work.CLIP_NORM)
             optimizer.step()
             total += loss.item()
         return total / work.BATCHES
@@ -69,4 +103,4 @@ def fit(name: str) -> Entry:
     return Entry([epoch(), epoch()], epoch, work.BATCHES)
 
 
-own_loop = fit
+clipping_loop, float32 = partial(fit, clips=True), partial(fit, dtype=torch.float32)
