@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from functools import partial, update_wrapper
+from functools import lru_cache, partial, update_wrapper
 from typing import Any
 
 import numpy as np
@@ -83,12 +83,12 @@ class Compiled(Transparent):
     def value_and_grad(self, *args: Any, **kwargs: Any) -> tuple[float, tuple[Any, ...]]:
         """`fn(*args)`, and its gradient by each positional argument: a float, or an array of that argument's shape."""
         _, results, gradient, by = self._derivative("value_and_grad", args, kwargs, len(args))
-        return results.item(), shapes.arranged(by, gradient.ravel())
+        return results.item(), shapes.arranged(by, gradient)
 
     def grad(self, *args: Any, **kwargs: Any) -> Any:
         """The gradient by the first argument, in its shape. It suits `jac=` in SciPy's `minimize`."""
         _, _, gradient, by = self._derivative("grad", args, kwargs)
-        return shapes.arranged(by[1][0], gradient.ravel())
+        return shapes.arranged(by[1][0], gradient)
 
     def jacobian(self, *args: Any, **kwargs: Any) -> Any:
         """The derivatives by the first argument, with the result's axes and then the argument's."""
@@ -98,36 +98,29 @@ class Compiled(Transparent):
     def hessian(self, *args: Any, **kwargs: Any) -> Any:
         """The second derivatives by the first argument, with its axes twice over."""
         _, _, table, by = self._derivative("hessian", args, kwargs)
-        return _table(by[1][0], by[1][0], table)
+        return _table(by[1][0], by[1][0], table.reshape(2 * [len(shapes.kinds_in(by))]))
 
     def _derivative(self, name: str, args: Any, kwargs: Any, count: int = 1) -> tuple[Shape, Floats, Floats, Shape]:
         """The shape of the result, its numbers, their derivatives, and the shape of the first `count` arguments."""
         if len(args) < count:
             raise TypeError(f"{name} is taken by the first positional argument, but there is none")
         self._latest = call = Rows.of_call(args, kwargs).without_values()
-        by = tuple, tuple(map(shapes.rectangular, call.columns[0].shapes[0][1][0][1][:count]))
-        variables = len(shapes.kinds_in(by))
+        by, variables = _variables(call.columns[0].shapes[0], count)
+        derivative = pipeline.hessian_columns if name == "hessian" else pipeline.jacobian
 
         def compiled(executable: Executable) -> Any:
-            derivative = pipeline.hessian_columns if name == "hessian" else pipeline.gradient
             if name != "jacobian":
                 _one_output(name, executable.results)
-            elif executable.results != 1:
-                derivative = pipeline.jacobian_columns if variables < executable.results else pipeline.jacobian_rows
+                return _one_row(call, derivative, variables, executable)
             shape, results, table = _one_row(call, derivative, variables, executable)
-            table = table.T if derivative is pipeline.jacobian_columns else table
-            return (
-                shape,
-                results,
-                table if name != "jacobian" else table.reshape(executable.results, variables)[: len(results)],
-            )
+            return shape, results, table.reshape(executable.results, variables)[: len(results)]
 
-        found = self._runner.attempt(call, compiled) or self._runner.eager.derivative(
-            call, variables, 1 + (name == "hessian")
-        )
-        if name != "jacobian":
-            _one_output(name, len(found[1]))
-        return found[0], found[1], found[2], by
+        if not (found := self._runner.attempt(call, compiled)):
+            shape, results, table = found = self._runner.eager.derivative(call, variables, 1 + (name == "hessian"))
+            if name != "jacobian":
+                _one_output(name, len(results))
+                found = shape, results, table.ravel()
+        return *found, by
 
     def map(self, *data: Any) -> Any:
         """`fn` on each row of the given arrays. Rows may differ in length."""
@@ -148,8 +141,15 @@ class Compiled(Transparent):
         return float(self._runner.backward(rows, partial(_one_output, "backward"))[0])
 
 
+@lru_cache(maxsize=1024)
+def _variables(call: Any, count: int) -> tuple[Shape, int]:
+    """The shape of the gradient by the first `count` arguments of a call, and its size."""
+    by = tuple, tuple(map(shapes.rectangular, call[1][0][1][:count]))
+    return by, len(shapes.kinds_in(by))
+
+
 def _one_row(call: Rows, derivative: Any, variables: int, executable: Executable) -> Any:
-    results, table = executable.one_row(call, derivative, variables)
+    results, table = executable.one_row(executable.layout.table(call)[0], derivative, variables)
     if len(executable.shapes) == 1:
         return executable.shapes[0], results, table
     shape = executable.shapes[int(results[-1])]

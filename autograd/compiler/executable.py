@@ -22,6 +22,9 @@ from autograd.compiler.shapes import Shape
 from autograd.value import Value
 
 
+_NOWHERE = slice(0)
+
+
 class Missed(Exception):
     """Some row took none of the known paths."""
 
@@ -127,21 +130,19 @@ class Executable:
             self._for_sizes[size, careful] = self._machine((lanes, careful), partial(Machine, program, ports, lanes))
         return self._for_sizes[size, careful]
 
-    def one_row(self, rows: Rows, derivative: Any = None, variables: int = 0) -> tuple[Floats, Floats]:
+    def one_row(self, table: Floats, derivative: Any = None, variables: int = 0) -> tuple[Floats, Floats]:
         """The results for a single row; and, by one of the pipeline's functions, a derivative by its first numbers."""
-        table = self.layout.table(rows)[0]
         for careful in False, True:
             key = derivative, variables, careful
             machine, places = ready = self._ready.get(key) or self._machine(key, partial(self._for_one_row, *key))
             numbers = (memory := self._loaded(ready)).numbers
             numbers[places["row"]] = table
-            if derivative in (pipeline.gradient, pipeline.hessian_columns):
-                numbers[places["seed"]] = 1.0
-            if derivative is None or derivative is pipeline.gradient:
-                machine.run(memory)
-                found = numbers[places.get("gradient", slice(0))].copy()
-            else:
+            if "seed" in places or "direction" in places:
                 found = _for_unit_vectors(machine, memory)
+                found = (found.T if "tangent" in places else found).ravel()
+            else:
+                machine.run(memory)
+                found = numbers[places.get("gradient", _NOWHERE)].copy()
             if self._may_miss and numbers[places["missed"]][0]:
                 raise Missed
             if derivative is None or not has_nan(found):
@@ -151,9 +152,9 @@ class Executable:
     def _for_one_row(self, derivative: Any, variables: int, careful: bool) -> Machine:
         program = pipeline.for_one_row(self.program, variables)
         program = pipeline.optimise(derivative(program, careful) if derivative else program)
-        if derivative is None or derivative is pipeline.gradient:
+        fed, taken = ("direction", "tangent") if "tangent" in program.outputs else ("seed", "gradient")
+        if fed not in program.inputs:
             return Machine(program)
-        fed, taken = ("seed", "gradient") if derivative is pipeline.jacobian_rows else ("direction", "tangent")
         lanes = lanes_for(program, len(program.inputs[fed]), jit.host())
         return Machine(program, Ports(program.inputs[fed], results=program.outputs[taken]), lanes)
 

@@ -100,12 +100,8 @@ class Rows:
         pieces: list[Any] = []
         given = tuple, tuple([shapes.take_apart(arg, pieces) for arg in args])
         shape = tuple, (given, shapes.take_apart(kwargs, pieces) if kwargs else (dict, (), ()))
-        numbers = (
-            np.concatenate(pieces, dtype=np.float64, casting="unsafe")
-            if len(pieces) > 1
-            else np.array(pieces[0] if pieces else (), np.float64)
-        )
-        return cls([Column(numbers[None], [shape])], is_call=True)
+        numbers = np.array(pieces, np.float64) if len(pieces) == 1 else _joined(pieces)
+        return cls([Column(numbers, [shape])], True)
 
     def __getitem__(self, rows: Any) -> "Rows":
         picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
@@ -137,6 +133,10 @@ class Rows:
         """The `args` and `kwargs` of one row, from `build(column, shape, numbers)`."""
         built = [build(place, column.shape(row), column.numbers[row]) for place, column in enumerate(self.columns)]
         return built[0] if self.is_call else (built, {})
+
+
+def _joined(pieces: list[Any]) -> Floats:
+    return np.concatenate(pieces or [()], dtype=np.float64, casting="unsafe")[None]
 
 
 def plain(column: int, shape: Shape, numbers: Floats) -> Any:

@@ -6,6 +6,7 @@ A shape is a hashable tree. Its leaves are the types of numbers, so that each co
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,6 +48,9 @@ def take_apart(thing: Any, pieces: list[Any]) -> Shape:
     if kind in NUMBERS:
         pieces.append((thing,))
         return kind
+    if kind is np.ndarray and (widest := WIDEST.get(thing.dtype.kind)):
+        pieces.append(thing.ravel())
+        return (ARRAY, widest, thing.shape) if thing.ndim else widest
     if isinstance(thing, (Value, *REAL)):
         pieces.append((thing._data if isinstance(thing, Value) else thing,))
         return Value if isinstance(thing, Value) else kind_of(thing)
@@ -63,8 +67,7 @@ def take_apart(thing: Any, pieces: list[Any]) -> Shape:
     if hasattr(thing, "__array__"):
         array = as_array(thing)
         if array.dtype.kind in WIDEST:
-            pieces.append(array.ravel())
-            return (ARRAY, WIDEST[array.dtype.kind], array.shape) if array.ndim else WIDEST[array.dtype.kind]
+            return take_apart(array, pieces)
         odd = [x for x in array.ravel().tolist() if not isinstance(x, (Value, *REAL))]
         if not odd:
             pieces.append([x._data if isinstance(x, Value) else x for x in array.flat])
@@ -156,22 +159,24 @@ def result_shape(result: Any, scalars: list[Any]) -> Shape:
 def arranged(shape: Shape, numbers: Any) -> Any:
     """The last axis of `numbers` as the arrays of a shape. An array with no axes is a lone number."""
     if isinstance(shape, type) or shape[0] is ARRAY:
-        array = numbers.reshape(numbers.shape[:-1] + (() if isinstance(shape, type) else shape[2]))
-        return array if array.ndim else array.item()
+        sizes = numbers.shape[:-1] + (() if isinstance(shape, type) else shape[2])
+        return numbers.reshape(sizes) if sizes else numbers.item()
     if shape[0] is FIXED:
         return None
-    return mapped(shape, numbers.T, lambda part, rows: arranged(part, rows.T))
+    return _container(shape, [arranged(part, numbers[..., span]) for part, span in _parts(shape)])
 
 
 def mapped(shape: Shape, numbers: Any, function: Callable[[Shape, Any], Any]) -> Any:
     """A container of `function(part, rows)`, for each part of a shape and its share of the rows of `numbers`."""
-    parts, start = [], 0
-    for part in shape[1]:
-        parts.append(function(part, numbers[start : (start := start + len(kinds_in(part)))]))
-    return _container(shape, parts)
+    return _container(shape, [function(part, numbers[span]) for part, span in _parts(shape)])
 
 
 @lru_cache(maxsize=1024)
+def _parts(container: Any) -> list[tuple[Shape, slice]]:
+    ends = accumulate((len(kinds_in(part)) for part in container[1]), initial=0)
+    return [(part, slice(*span)) for part, span in zip(container[1], pairwise(ends), strict=True)]
+
+
 def rectangular(shape: Hashable) -> Shape:
     """An argument's shape with each rectangular nest as an array, as its gradient has it."""
     tree: Shape = shape

@@ -15,6 +15,7 @@ from autograd.compiler.evaluator import evaluate
 from autograd.compiler.ir import Loop, Product, flattened
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.allocate import allocate
+from autograd.compiler.passes.carry import carry_tangents
 from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
 from autograd.compiler.passes.prune import prune
@@ -135,6 +136,41 @@ def test_derivatives_of_one_row(fn):
     close(f.hessian(X[0]), hessian)
     for copies in 2, 20:
         close(ag.compile(lambda x, n=copies: [fn(x)] * n).jacobian(X[0]), [gradient] * copies)
+
+
+def spring(x, steps=90):
+    place, speed, readings = x[3] * 2, 0.0, []
+    for step in range(steps):
+        speed -= 0.05 * (x[0] * ag.sin(place) + STIFFNESS * x[1] * abs(speed) + x[2] ** 2 * np.cos(step))
+        place += 0.05 * speed
+        readings += [place] * (step % 9 == 0)
+    return [*readings, ag.max([place, speed, place]), ag.dot(readings, readings), x[0], 3.0]
+
+
+@pytest.mark.parametrize("steps", [1, 17, 90])
+def test_a_small_simulation_carries_its_tangents(steps):
+    xs, ys = eager(lambda x: spring(x, steps), X[0, :4])
+    expected = numbers(ag.grad(Value(0) + y, xs) for y in ys)
+    f = ag.compile(lambda x: spring(x, steps))
+    close(f.jacobian(X[0, :4]), expected)
+    close(ag.compile(lambda x: spring(x, steps)[-3]).grad(X[0, :4]), expected[-3])
+    if steps == 90:
+        program = pipeline.optimise(carry_tangents(pipeline.for_one_row(f.tape.program, 4)))
+        assert [is_scan(program, each) for each in program.code if isinstance(each, Loop)] == [True]
+        close(
+            evaluate(program, {"row": X[0, :4], "variables": X[0, :4], "weights": [2.0]})["gradient"],
+            np.ravel(expected),
+        )
+
+
+def test_an_unused_branch_of_a_simulation_leaks_no_nan():
+    def decay(k):
+        x = 1.0
+        for _ in range(40):
+            x = ag.where(x > 0, x - 0.01 * k * x, ag.sqrt(-x) * k)
+        return x
+
+    assert ag.compile(decay).grad(1.0) == pytest.approx(-0.4 * 0.99**39)
 
 
 def test_repeated_code_is_rolled_up():

@@ -42,7 +42,7 @@ def reverse(program: Program, of: str, by: str, *, careful: bool, seeds_vary: bo
     `careful` lets zero win over NaN, as `backward` does. That is slower, and matters only if the result has a NaN.
     With `seeds_vary`, the rows are so many seeds for one uniform computation.
     """
-    twins = _Twins(program, by, careful, seeds_vary)
+    twins = _Twins(program, program.inputs[by], careful, seeds_vary)
     result = program.outputs[of]
     twins.program, seed = twins.program.with_block(len(result), seeds_vary or program.is_varying(result))
     code: list[Instruction] = [assign(result + twins.size, Load(seed), rules.add)] if len(result) else []
@@ -62,11 +62,11 @@ def forward(program: Program, of: str, by: str, *, careful: bool) -> Program:
 
     The program is uniform, and the rows are so many directions.
     """
-    twins = _Twins(program, by, careful, True)
+    twins = _Twins(program, program.inputs[by], careful, True)
     code: list[Instruction] = []
     for instruction in program.code:
-        tangents = [each for simple in flattened([instruction]) for each in twins.forwards(simple)]
-        code += [Loop(tuple(tangents))] if isinstance(instruction, Loop) and tangents else tangents
+        found = twins.forwards(instruction)
+        code += [Loop(tuple(found))] if isinstance(instruction, Loop) and found else found
     return replace(
         twins.program,
         code=(*program.code, *twins.tie_counts, *code),
@@ -75,17 +75,30 @@ def forward(program: Program, of: str, by: str, *, careful: bool) -> Program:
     )
 
 
-class _Twins:
-    def __init__(self, program: Program, by: str, careful: bool, all_vary: bool) -> None:
-        self.size, self.times = len(program.block), rules.times if careful else rules.mul
-        self.program = replace(
-            program,
-            varying=np.append(program.varying, program.varying | all_vary),
-            block=np.append(program.block, program.block + program.block.max(initial=0) + 1),
-        )
-        self.tie_counts: list[Instruction] = []
+def tangents(program: Program, by: Integers, grown: Program) -> tuple[Program, int, list[list[Simple]]]:
+    """`grown` with twins for the slots of `program`; how far on those are; and what follows each instruction."""
+    twins, code = _Twins(program, by, False, False, grown), []
+    for instruction in program.code:
+        found = twins.forwards(instruction)
+        code.append([*twins.tie_counts, *found])
+        twins.tie_counts.clear()
+    return twins.program, twins.size, code
 
-        self.active = mask(self.size, [program.inputs[by]])  # the slots that move when that input does
+
+class _Twins:
+    def __init__(
+        self, program: Program, by: Integers, careful: bool, all_vary: bool, grown: Program | None = None
+    ) -> None:
+        grown = grown or program
+        self.size, self.times = len(grown.block), rules.times if careful else rules.mul
+        self.program = replace(
+            grown,
+            varying=np.append(grown.varying, program.varying | all_vary),
+            block=np.append(grown.block, program.block + grown.block.max(initial=0) + 1),
+        )
+        self.tie_counts: list[Simple] = []
+
+        self.active = mask(self.size, [by])  # the slots that move when those do
         for instruction in program.code:
             count = -1
             while count != (count := int(self.active.sum())):
@@ -134,8 +147,11 @@ class _Twins:
         self.tie_counts.append(assign(ties[places], chosen, rules.add))
         return chosen / Load(ties[places])
 
-    def forwards(self, instruction: Simple) -> Iterator[Simple]:
-        """The instructions that give the tangents of what `instruction` writes."""
+    def forwards(self, instruction: Instruction) -> list[Simple]:
+        """The instructions that give the tangents of what `instruction` writes; for a loop, in one round."""
+        return [each for simple in flattened([instruction]) for each in self._tangents(simple)]
+
+    def _tangents(self, instruction: Simple) -> Iterator[Simple]:
         size, add = self.size, rules.add
         match instruction:
             case Map(statements, bounds):

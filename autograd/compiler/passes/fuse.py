@@ -17,7 +17,7 @@ _MOST_STATEMENTS = 1000
 
 def fuse(program: Program) -> Program:
     """The same program with fewer Maps."""
-    return replace(program, code=tuple(each for stage in program.stages() for each in _fused(program, stage)))
+    return replace(program, code=tuple(each for stage in program.stages() for each in fused(program, stage)))
 
 
 class _Access:
@@ -75,11 +75,12 @@ class _Kernel:
         return replace(whole, statements=_forwarded(self.statements)) if isinstance(whole, Map) else whole
 
 
-def _fused(program: Program, code: Sequence[Instruction]) -> list[Any]:
+def fused(program: Program, code: Sequence[Instruction]) -> list[Any]:
+    """Some instructions of one stage, or the body of a loop, with fewer Maps."""
     kernels: list[_Kernel] = []
     for instruction in code:
         if isinstance(instruction, Loop):
-            instruction = Loop(tuple(_fused(program, instruction.body)))
+            instruction = Loop(tuple(fused(program, instruction.body)))
         new = _Kernel(program, instruction)
         host = None
         for kernel in kernels[: -_LOOK_BACK - 1 : -1]:

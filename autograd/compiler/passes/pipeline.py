@@ -7,6 +7,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir import Program, assign
 from autograd.compiler.passes.allocate import allocate
+from autograd.compiler.passes.carry import carry_tangents
 from autograd.compiler.passes.differentiate import forward, reverse
 from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
@@ -42,9 +43,21 @@ def mean_gradient(program: Program, careful: bool) -> Program:
     )
 
 
+def jacobian(program: Program, careful: bool) -> Program:
+    """For one row: the derivatives of each result by each variable, in whichever way is quickest."""
+    results, variables = len(program.outputs["results"]), len(program.inputs["variables"])
+    if not careful and (carried := carry_tangents(program)):
+        return carried
+    if results == 1:
+        return gradient(program, careful)
+    return (jacobian_columns if variables < results else jacobian_rows)(program, careful)
+
+
 def gradient(program: Program, careful: bool) -> Program:
     """For one row: the "gradient" of the one result."""
-    return reverse(program, "results", "variables", careful=careful)
+    program = reverse(program, "results", "variables", careful=careful)
+    inputs = dict(program.inputs)
+    return replace(program, code=(assign(inputs.pop("seed"), 1.0), *program.code), inputs=inputs)
 
 
 def jacobian_rows(program: Program, careful: bool) -> Program:

@@ -10,7 +10,7 @@ import numpy as np
 from autograd.compiler.backends.llvm.builder import Register
 from autograd.compiler.backends.llvm.kernel import Address, Kernel
 from autograd.compiler.backends.llvm.maps import run_statements
-from autograd.compiler.ir import Loop, Map, Program, Statement
+from autograd.compiler.ir import Loop, Map, Program, Statement, mask
 from autograd.compiler.terms import Load
 
 
@@ -41,12 +41,15 @@ def emit_scan(kernel: Kernel, loop: Loop) -> None:
     written = {index[:-1].tobytes(): index.tobytes() for index in instruction.writes}
     handed_on = {key: written[index[1:].tobytes()] for key, index in indexes.items() if index[1:].tobytes() in written}
 
+    changes = mask(len(kernel.layout.address), instruction.writes)
     firsts = [b.load(addresses[key].pointer((0, 0))) for key in handed_on]
     with b.loop(0, loop.rounds, 1, firsts) as rounds:
         held = dict(zip(handed_on, rounds.carried, strict=True))
 
         def read(key: bytes) -> Register:
-            return held[key] if key in held else b.load(addresses[key].pointer((rounds.counter, 0)))
+            if key not in held:
+                held[key] = b.load(addresses[key].pointer((rounds.counter, 0)), stable=not changes[indexes[key]].any())
+            return held[key]
 
         def load(term: Load) -> Register:
             return read(term.index.tobytes())
