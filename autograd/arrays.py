@@ -13,12 +13,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from autograd.interop.places import Places
 from autograd.value import Value, notify
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
-_DATA, _GRAD = 0, 1
+DATA, GRAD = 0, 1
 _SLOTS: tuple[Any, Any] = vars(Value)["_data"], vars(Value)["_grad"]
 _moving = threading.RLock()
 
@@ -27,7 +28,7 @@ class _Store:
     def __init__(self, values: list[Value]) -> None:
         self.values = values
         self.numbers = np.array([[x._data for x in values], [x._grad for x in values]])
-        self.rows = self.numbers[_DATA].data, self.numbers[_GRAD].data
+        self.rows = self.numbers[DATA].data, self.numbers[GRAD].data
         self.single_uses, self.patience = 0, 8 * len(values)  # by then, moving back would have been cheaper
         self.is_open, self.vectors = True, weakref.WeakSet[Vector]()
         for place, value in enumerate(values):
@@ -38,8 +39,8 @@ class _Store:
         with _moving:
             if self.is_open:
                 for value, data, grad in zip(self.values, *self.numbers.tolist(), strict=True):
-                    _SLOTS[_DATA].__set__(value, data)
-                    _SLOTS[_GRAD].__set__(value, grad)
+                    _SLOTS[DATA].__set__(value, data)
+                    _SLOTS[GRAD].__set__(value, grad)
                     value.__class__, value._out = Value, data
                 self.is_open, self.values = False, []
 
@@ -67,7 +68,7 @@ def _stored(row: int) -> Any:
 
 class _Stored(Value):
     __slots__ = ()
-    _data, _grad = _stored(_DATA), _stored(_GRAD)
+    _data, _grad = _stored(DATA), _stored(GRAD)
 
     def __reduce_ex__(self: Any, protocol: Any) -> Any:
         self._out[0].close()
@@ -85,7 +86,6 @@ class Vector:
         self.are_leaves = all(x._op is None for x in self.values)
         self._can_move = self.are_leaves and {Value, _Stored} >= set(map(type, self.values)) > set()
         self._store: _Store | None = None
-        self._places: Any = None
 
     @classmethod
     def holding(cls, values: Any) -> "Vector | None":
@@ -105,44 +105,47 @@ class Vector:
     @property
     def data(self) -> Floats:
         """A copy of each `.data`."""
-        notify("reading many Values as an array")
-        return self._read(_DATA)
+        return self.read(DATA, np.empty(len(self.values)))
 
     @data.setter
     def data(self, numbers: Floats) -> None:
-        notify("assigning .data")
-        self._write(_DATA, numbers)
+        self._write(DATA, numbers)
 
     @property
     def grad(self) -> Floats:
         """A copy of each `.grad`."""
-        notify("reading .grad")
-        return self._read(_GRAD)
+        return self.read(GRAD, np.empty(len(self.values)))
 
     @grad.setter
     def grad(self, numbers: Floats | float) -> None:
-        notify("assigning .grad")
-        self._write(_GRAD, numbers)
+        self._write(GRAD, numbers)
 
-    def add_to_grad(self, numbers: Floats) -> None:
-        """Add to each `.grad`, even while other threads do."""
-        with _moving, np.errstate(all="ignore"):
-            self.grad = self.grad + numbers
-
-    def _read(self, row: int) -> Floats:
+    def read(self, field: int, out: Floats) -> Floats:
+        """Copy each DATA or GRAD into a contiguous array."""
+        notify(("reading many Values as an array", "reading .grad")[field])
         if not self._can_move:
-            return np.array([x._grad if row else x._data for x in self.values], np.float64)
+            out[:] = [x._grad if field else x._data for x in self.values]
+            return out
         with _moving:
-            numbers: Floats = self._numbers()[row]
-            return numbers[self._places].copy() if type(self._places) is slice else numbers.take(self._places)
+            numbers = self._numbers()[field]
+            self._places.gather(numbers, out)
+        return out
 
-    def _write(self, row: int, numbers: Floats | float) -> None:
-        if not self._can_move:
+    def update_grad(self, operation: np.ufunc, operand: Floats | float) -> None:
+        """`grad = operation(grad, operand)`, even while other threads do the same."""
+        with np.errstate(all="ignore"):
+            self._write(GRAD, operand, operation)
+
+    def _write(self, field: int, numbers: Floats | float, operation: np.ufunc | None = None) -> None:
+        notify(("assigning .data", "assigning .grad")[field])
+        with _moving:
+            if self._can_move:
+                target = self._numbers()[field]
+                self._places.scatter(numbers, target, operation)
+                return
+            numbers = operation(self.grad, numbers) if operation else numbers
             for value, number in zip(self.values, np.broadcast_to(numbers, len(self)).tolist(), strict=True):
-                setattr(value, "_grad" if row else "_data", number)
-            return
-        with _moving:
-            self._numbers()[row][self._places] = numbers
+                setattr(value, "_grad" if field else "_data", number)
 
     def _numbers(self) -> Floats:
         if self._store is None or not self._store.is_open:
@@ -161,8 +164,5 @@ class Vector:
                 store.close()
             _Store([members[serial] for serial in sorted(members)])
             homes = [x._out for x in self.values]
-        places = np.array([place for _, place in homes])
-        is_run = (np.diff(places) == 1).all()
-        self._places = slice(places[0], places[-1] + 1) if is_run else places
-        self._store = homes[0][0]
+        self._store, self._places = homes[0][0], Places(np.array([place for _, place in homes]))
         homes[0][0].vectors.add(self)

@@ -4,6 +4,7 @@ It only reads attributes. The one method that it calls is a Module's own `parame
 """
 
 import dataclasses
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -100,7 +101,7 @@ class Walk:
     def __init__(self, model: Any) -> None:
         self.model, self.places = model, list[Place]()
         self._snapshot, self._entered = Snapshot(), dict[int, Any]()
-        self._is_repeatable = True
+        self._is_repeatable, self._copy = True, list[Value]()
         self._visit(Place(model))
         self._snapshot.seal({})
 
@@ -144,6 +145,13 @@ class Walk:
     def parameters(self) -> list[Value]:
         """The leaves, each once."""
         return list({id(x): x for x, _, _ in self.values() if is_parameter(x)}.values())
+
+    def copy_of_parameters(self) -> list[Value]:
+        """Making a list visits every Value. So the last copy serves again, if it has been dropped unchanged."""
+        copy = self._copy
+        if sys.getrefcount(self._copy) > 3 or copy != self.parameters:  # the attribute, the variable, the argument
+            copy = self._copy = list(self.parameters)
+        return copy
 
     @cached_property
     def vector(self) -> Vector:

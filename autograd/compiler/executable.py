@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import Floats, Vector
+from autograd.arrays import DATA, Floats, Vector
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine, Memory, lanes_for
 from autograd.compiler.backends.llvm.module import Ports
@@ -20,7 +20,6 @@ from autograd.compiler.passes.peel import peel_loops
 from autograd.compiler.rows import Rows
 from autograd.compiler.shapes import Shape
 from autograd.value import Value
-
 
 _NOWHERE = slice(0)
 
@@ -59,7 +58,7 @@ class Executable:
     def _loaded(self, ready: _Ready) -> Memory:
         memory = ready.machine.memory()
         if self.weights.values:
-            memory.numbers[ready.places["weights"]] = self.weights.data
+            self.weights.read(DATA, memory.numbers[ready.places["weights"]])
         return memory
 
     def _chunks(self, rows: Rows, size: int) -> Iterator[tuple[int, Floats]]:
@@ -100,7 +99,7 @@ class Executable:
         ]
 
     def mean_gradient(self, rows: Rows) -> tuple[Floats, Floats]:
-        """The mean of each result over the rows, and the gradient of the first by the weights."""
+        """The mean of each result over the rows, and the gradient of the first by the weights, until the next call."""
         totals = gradient = None
         for _, table in self._chunks(rows, self._for_batches(rows.count, False).machine.rows_per_call):
             for careful in False, True:
@@ -114,7 +113,7 @@ class Executable:
             if sums[-1]:
                 raise Missed
             if totals is None or gradient is None:
-                totals, gradient = share * sums[:-1], share * part
+                totals, gradient = share * sums[:-1], part if share == 1 else share * part
             else:
                 with np.errstate(all="ignore"):
                     totals, gradient = totals + share * sums[:-1], gradient + share * part

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Floats, Integers
+from autograd.arrays import DATA, GRAD, Floats, Integers, Vector
 from autograd.compiler import evaluator
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine
@@ -132,45 +132,38 @@ def _runs(slots: Integers, places: Integers) -> list[Integers]:
 
 
 class Stepper:
-    """One step at a time, on arrays."""
+    """One step at a time, on Values."""
 
     def __init__(self, count: int, groups: Sequence[Group]) -> None:
         nothing = np.zeros(0, int)
         program, w = Program((), nothing > 0, nothing, nothing, np.zeros(0)).with_block(count + -count % 8, False)
         program, grad = program.with_block(len(w), False)
         updater = Updater(program, w[:count], grad[:count], groups, clips=False)
-        slots: dict[Any, Integers] = {
-            "w": w[:count],
-            "grad": grad[:count],
-            "shared": updater.shared,
-        }
-        slots.update(enumerate(updater.state))
-        self._program = Program(
-            (*updater.before, *updater.after),
-            updater.program.varying,
-            updater.program.block,
-            nothing,
-            np.zeros(0),
-            slots,
-            slots,
-        )
+        code = (*updater.before, *updater.after)
+        used = mask(len(updater.program.block), (index for each in code for index in [*each.reads, *each.writes]))
+        self._fields = [field for field, index in enumerate(updater.state) if used[index].any()]
+        slots: dict[Any, Integers] = {"w": w[:count], "grad": grad[:count], "shared": updater.shared}
+        slots |= {field: updater.state[field] for field in self._fields}
+        self._program = replace(updater.program, code=code, inputs=slots, outputs=slots)
         self._machine = Machine(self._program) if jit.is_available() else None
-        self._places = {name: self._machine.places(index) for name, index in slots.items()} if self._machine else {}
+        self._places = {name: slice(index[0], index[-1] + 1) for name, index in slots.items()}
 
-    def step(self, w: Floats, grad: Floats, state: Floats, groups: Sequence[Group], steps: int) -> Floats | None:
-        """Returns the new weights, and updates `state`; or returns None, if anything would not be finite."""
-        fields = range(groups[0].rule.fields)
-        given: Any = {"w": w, "grad": grad, "shared": Updater.numbers(groups, steps), **{i: state[i] for i in fields}}
+    def step(self, weights: Vector, state: Floats, groups: Sequence[Group], steps: int) -> bool:
+        """Update the weights and `state`; or change neither and return False, if anything would not be finite."""
+        numbers = self._machine.memory().numbers if self._machine else np.empty(len(self._program.block))
+        slots: Any = {name: numbers[places] for name, places in self._places.items()}
+        weights.read(DATA, slots["w"])
+        weights.read(GRAD, slots["grad"])
+        slots["shared"][:] = Updater.numbers(groups, steps)
+        for field in self._fields:
+            slots[field][:] = state[field]
         if self._machine:
-            numbers = (memory := self._machine.memory()).numbers
-            for name, places in self._places.items():
-                numbers[places] = given[name]
-            self._machine.run(memory)
-            found: Any = {name: numbers[places] for name, places in self._places.items()}
+            self._machine.run(self._machine.memory())
         else:
-            found = evaluator.evaluate(self._program, given)
-        if found["shared"][2] != 0:
-            return None
-        for i in fields:
-            state[i] = found[i]
-        return found["w"]  # type: ignore[no-any-return]
+            slots = evaluator.evaluate(self._program, slots)
+        if slots["shared"][2] != 0:
+            return False
+        weights.data = slots["w"]
+        for field in self._fields:
+            state[field] = slots[field]
+        return True

@@ -25,5 +25,5 @@ def clip(vector: Vector, max_norm: float) -> float:
     if not 1e-150 < norm < 1e150:  # the squares may have left the range of floats
         norm = math.hypot(*gradient.tolist())
     if math.isfinite(norm) and (scale := max_norm / (norm + 1e-6)) < 1:
-        vector.grad = gradient * scale
+        vector.update_grad(np.multiply, scale)
     return norm

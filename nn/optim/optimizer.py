@@ -60,15 +60,13 @@ class Optimizer:
 
     def step(self) -> None:
         """Update the parameters from their `.grad`; or, if that would not be finite, raise DivergenceError."""
-        groups, vector = self.compiled_groups(), self.vector
-        weights, gradients, new = vector.data, vector.grad, None
+        groups, vector, stepper = self.compiled_groups(), self.vector, None
         if groups:
-            key, steppers = tuple(group.rule.key for group in groups), self._compiled.steppers
-            if len(steppers) < _MOST_FORMS and key not in steppers:
-                steppers[key] = Stepper(len(vector), groups)
-            if key in steppers:
-                new = steppers[key].step(weights, gradients, self.state, groups, self.steps)
-        vector.data = self._step_in_python(weights, gradients) if new is None else new
+            key, steppers = tuple([group.rule.key for group in groups]), self._compiled.steppers
+            if not (stepper := steppers.get(key)) and len(steppers) < _MOST_FORMS:
+                stepper = steppers[key] = Stepper(len(vector), groups)
+        if not (groups and stepper and stepper.step(vector, self.state, groups, self.steps)):
+            vector.data = self._step_in_python(vector.data, vector.grad)
         vars(self)["steps"] += 1
 
     def zero_grad(self) -> None:

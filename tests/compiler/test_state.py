@@ -18,6 +18,7 @@ import scipy.stats
 import autograd as ag
 import nn
 from autograd import Value
+from nn.parameters import Walk
 
 K = 1.0
 WEIGHT, GENERATOR, TICKS = Value(1), np.random.default_rng(0), itertools.count()
@@ -285,3 +286,23 @@ def test_numpy_keeps_its_rules_for_nan_in_a_list(function):
     a[-1] = b[-2] = np.nan
     found = ag.compile(lambda a, b: function([a, b])).map(a, b)
     np.testing.assert_array_equal(found[-3:], [function([x, y]) for x, y in zip(a[-3:], b[-3:], strict=True)])
+
+
+def test_the_quick_check_misses_no_edit_of_a_model():
+    model = nn.MLP(6, [6, 1], seed=0)
+    f, x, neuron = ag.compile(model), [0.1, 0.5, 0.2, 0.7, 0.3, 0.9], model.layers[1].neurons[0]
+    edits = [
+        lambda: setattr(neuron, "w", list(neuron.w)),
+        lambda: neuron.w.reverse(),
+        lambda: neuron.w.__setitem__(0, neuron.w[0].data),
+        lambda: vars(neuron).update(b=Value(3.0)),
+        lambda: setattr(neuron, "b", 3.0),
+        lambda: setattr(neuron, "activation", ag.tanh),
+        lambda: model.layers[0].neurons.reverse(),
+        lambda: setattr(neuron, "forward", lambda x: x[2] + 1),
+    ]
+    for edit in edits:
+        f(x), model.parameters()
+        edit()
+        assert f.map([x] * 5000)[0] == pytest.approx(model(x).data)
+        assert set(model.parameters()) == set(Walk(model).parameters)

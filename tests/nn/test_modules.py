@@ -174,3 +174,13 @@ def test_a_loop_in_micrograds_style():
         for p in model.parameters():
             p.data -= 0.1 * p.grad
     assert [score.data > 0 for score in scores] == list(y > 0)
+
+
+def test_each_list_of_parameters_is_the_callers_own():
+    model = nn.MLP(2, [3, 1])
+    first, second = model.parameters(), model.parameters()
+    first.clear()
+    assert len(second) == 13
+    del second
+    model.parameters().pop()
+    assert len(model.parameters()) == 13

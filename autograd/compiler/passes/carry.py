@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograd.compiler.ir import Instruction, Loop, Map, Program, assign, work
+from autograd.compiler.ir import Instruction, Loop, Map, Program, assign, flattened, work
 from autograd.compiler.passes.differentiate import tangents
 from autograd.compiler.passes.fuse import fused
 from autograd.compiler.passes.prune import prune
@@ -31,7 +31,7 @@ def carry_tangents(program: Program) -> Program | None:
     if not all(_has_room(each, len(variables)) for each in program.code if isinstance(each, Loop)):
         return None
 
-    size, code = len(program.block), [[each] for each in program.code]
+    code = [[each] for each in program.code]
     seeds, columns, grown = list[Instruction](), [], program
     for variable in variables[:, None]:
         grown, twins, found = tangents(program, variable, grown)
@@ -71,5 +71,4 @@ def _has_room(loop: Loop, variables: int) -> bool:
 
 
 def _joined(code: list[Instruction]) -> list[Instruction]:
-    first, *others = code
-    return [Loop((*first.body, *others))] if isinstance(first, Loop) else code
+    return [Loop(tuple(flattened(code)))] if isinstance(code[0], Loop) else code

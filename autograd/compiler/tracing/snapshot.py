@@ -1,22 +1,21 @@
-"""What some variables, attributes, containers and arrays held at one moment. Checking it runs on every call."""
+"""What some variables, attributes, containers and arrays held at one moment."""
 
 import copy
 import gc
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import repeat
 from operator import is_
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler.shapes import NUMBERS
+from autograd.compiler.tracing.glance import SCALARS, Glance
 from autograd.compiler.tracing.mentions import Mention
-from autograd.value import Value, serials
+from autograd.value import Value
 
 MISSING = object()
-_SCALARS = {*NUMBERS, str}
 
 
 class Snapshot:
@@ -26,12 +25,11 @@ class Snapshot:
         # Entries of namespaces, and other attributes. They must go on holding the very same objects.
         self._dicts: list[dict[str, Any]] = []
         self._keys: list[str] = []
-        self._holders: list[Any] = []
-        self._names: list[str] = []
         self._entries: list[tuple[Any, str, Any, Mention | None]] = []
         self._attributes: list[tuple[Any, str, Any, Mention | None]] = []
 
         self._containers: list[tuple[Any, Any, Mention | None]] = []  # each with its copy
+        self._namespaces: set[int] = set()  # the ids of some of those
         self._unread: list[tuple[Any, Any]] = []  # kept only to be restored
         self._readings: list[tuple[Callable[[], Any], Any, Callable[[Any], None] | None, Mention | None]] = []
         self._objects: list[tuple[dict[str, Any], set[str]]] = []
@@ -47,8 +45,6 @@ class Snapshot:
 
     def attribute(self, holder: Any, name: str, mention: Mention | None) -> None:
         """Watch a slot, or the contents of a cell."""
-        self._holders.append(holder)
-        self._names.append(name)
         self._attributes.append((holder, name, getattr(holder, name, MISSING), mention))
 
     def container(self, container: Any, mention: Mention | None) -> None:
@@ -57,6 +53,7 @@ class Snapshot:
     def namespace(self, namespace: Any) -> None:
         """Watch all the attributes of an object or a class."""
         self.container(namespace if type(namespace) is dict else gc.get_referents(namespace)[0], None)
+        self._namespaces.add(id(self._containers[-1][0]))
 
     def unread(self, container: Any) -> None:
         """Keep a container that the function may write, such as the attributes of an object, or a log."""
@@ -89,45 +86,29 @@ class Snapshot:
     def seal(self, words: Any) -> None:
         """Get ready to be checked. An attribute that appears later matters only if it is one of `words`."""
         self._words = words
-        self._namespaces = [namespace for namespace, _ in self._objects]
-        self._sizes = list(map(len, self._namespaces))
-        flat = [_is_flat(container) for container, _, _ in self._containers]
-        self._flat = [each[0] for each, is_flat in zip(self._containers, flat, strict=True) if is_flat]
-        self._flat_copies = [each[1] for each, is_flat in zip(self._containers, flat, strict=True) if is_flat]
-        others = [each[0] for each, is_flat in zip(self._containers, flat, strict=True) if not is_flat]
-        self._views = [*others, *(x.values() for x in others if isinstance(x, dict))]
-        self._lengths, self._held = list(map(len, self._views)), list(self._read())
-        self.bytes += 100 * len(self._held)
+        self._glance = self._new_glance()
+        self.bytes += 100 * len(self._glance.held)
 
-    def _read(self) -> Iterator[Any]:
-        return chain(
-            map(dict.get, self._dicts, self._keys),
-            map(getattr, self._holders, self._names, repeat(None)),
-            *self._views,
+    def _new_glance(self) -> Glance:
+        containers = [container for container, _, _ in self._containers]
+        return Glance(
+            list(zip(self._dicts, self._keys, strict=True)),
+            [(holder, name) for holder, name, _, _ in self._attributes],
+            [x for x in containers if id(x) not in self._namespaces],
+            [x for x in containers if id(x) in self._namespaces],
+            [namespace for namespace, _ in self._objects],
         )
 
     def is_current(self) -> bool:
         """Whether everything is as it was."""
         try:
-            if not self._is_identical():
+            if not self._glance.is_same():
                 if any(True for _ in self.changes()):
                     return False
-                self._sizes, self._held = list(map(len, self._namespaces)), list(self._read())
-            return True
+                self._glance = self._new_glance()
+            return not self._readings or all(read() == saved for read, saved, _, _ in self._readings)
         except (ValueError, RuntimeError):  # a cell was emptied, an array met a number, or a thread is editing a dict
             return False
-
-    def _is_identical(self) -> bool:
-        if not all(map(is_, self._read(), self._held)) or list(map(len, self._views)) != self._lengths:
-            return False
-        if self._flat:  # == is much the quickest test of many weights. If it met a Value and a number, it made a node.
-            before = next(serials)
-            if self._flat != self._flat_copies or next(serials) != before + 1:
-                return False
-        for read, saved, _, _ in self._readings:
-            if read() != saved:
-                return False
-        return list(map(len, self._namespaces)) == self._sizes
 
     def changes(self, since: int | None = None) -> Iterator[Mention | None]:
         """The mention of each thing that differs. Values made from serial number `since` on all count as alike."""
@@ -179,16 +160,6 @@ def _copied(container: Any) -> Any:
     )
 
 
-def _is_flat(saved: Any) -> bool:
-    """Whether `==` can check a list: so if it holds only weights, numbers, strings and tuples of those."""
-    if type(saved) is not list:
-        return False
-    kinds = set(map(type, saved))
-    if kinds == {tuple}:
-        kinds = set(map(type, chain.from_iterable(saved)))
-    return len(saved) > 4 and all(kind in _SCALARS or issubclass(kind, Value) for kind in kinds)
-
-
 def _same_items(saved: Any, now: Any, since: int | None) -> bool:
     if len(saved) != len(now) or isinstance(saved, (set, bytearray)):
         return bool(len(saved) == len(now) and saved == now)
@@ -203,7 +174,7 @@ def _alike(saved: Any, now: Any, since: int | None) -> bool:
         return since is not None and all(isinstance(x, Value) and x._serial >= since for x in (saved, now))
     if type(saved) is not type(now):
         return False
-    if type(saved) in _SCALARS:
+    if type(saved) in SCALARS:
         return repr(saved) == repr(now)
     if since is not None and isinstance(saved, np.ndarray):
         return saved.shape == now.shape and _same_items(saved.ravel().tolist(), now.ravel().tolist(), since)

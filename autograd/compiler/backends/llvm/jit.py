@@ -3,6 +3,7 @@
 import ctypes
 import math
 import threading
+import weakref
 from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -56,17 +57,18 @@ class Code:
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             cpu=target.cpu, features=target.features, opt=2, codemodel="jitdefault", jit=True
         )
-        self._context = llvm.create_context()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, self._context), machine)
+        context = llvm.create_context()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, context), machine)
+        weakref.finalize(self, _free, self._engine, context).atexit = False
         self._engine.finalize_object()
 
     def function(self, name: str) -> Any:
         """One of the drivers. It runs without the interpreter's lock."""
         return _SIGNATURES[name](self._engine.get_function_address(name))
 
-    def __del__(self) -> None:
-        if hasattr(self, "_engine"):
-            self._engine.close()  # before the context that its module is in
+
+def _free(engine: Any, context: Any) -> None:
+    engine.close()  # before the context that its module is in
 
 
 @lru_cache(maxsize=16)
