@@ -83,7 +83,7 @@ class Graph:
     def node(self, op: Any, args: tuple[int, ...], site: int = 0) -> int:
         """The node for `op` on `args`."""
         count = len(self.ops)
-        found = self._known.setdefault((op, args), count)
+        found = self._known.setdefault((id(op), args), count)  # the cycle collector soon ignores such a key
         if found == count:
             self.append(op, args, site, any(map(self.varying.__getitem__, args)))
         return found
@@ -104,6 +104,13 @@ class Graph:
         self.site.append(site)
         self.varying.append(varying)
         return len(self.ops) - 1
+
+    def are_constant(self, nodes: Iterable[int]) -> bool:
+        """Whether some nodes are all constants, or vectors of those."""
+        for node in nodes:
+            if (op := self.ops[node]) is not CONSTANT and not (op is VECTOR and self.are_constant(self.args[node])):
+                return False
+        return True
 
     def uses(self, outputs: Iterable[int]) -> list[int]:
         """How often each node is used for `outputs`. An output, or a member of a shared vector, counts twice."""

@@ -25,7 +25,6 @@ class Engine:
     def __init__(self, task: Task, optimizer: Optimizer, rows: Rows, batch: int, clip_norm: float | None) -> None:
         self.task, self.rows = task, rows
         self._optimizer, self._batch, self._clip_norm = optimizer, batch, clip_norm
-        self._start = optimizer.vector.data, optimizer.state.copy(), optimizer.steps
         self._descent: Descent | None = None  # while it has the latest weights
         self._table: tuple[Any, Floats] | None = None
         self._is_careful = self._has_gradient = False
@@ -36,6 +35,8 @@ class Engine:
         """Compile the model, and raise if it cannot learn at all."""
         with self.task.in_its_mode():
             replay = self.task.runner.replay(self.rows, math.inf)
+            # Only now, since tracing is slower on weights that have been read in bulk.
+            self._start = self._optimizer.vector.data, self._optimizer.state.copy(), self._optimizer.steps
             if replay:
                 self._check(replay.executable)
             self._resume()

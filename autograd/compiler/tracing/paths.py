@@ -177,6 +177,7 @@ def _forbidding(watch: Watch, tracer: Tracer) -> Iterator[None]:
     finally:
         if is_needed:
             sys.settrace(debugger)
+        del at_line  # it holds itself, and so would keep the whole trace for the cycle collector to go over
 
 
 def _is_traced(thing: Any) -> bool:

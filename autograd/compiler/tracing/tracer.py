@@ -14,6 +14,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.errors import Refusal
 from autograd.compiler.graph import CONSTANT, INPUT, VECTOR, WEIGHT, Graph
+from autograd.compiler.tracing.vectors import Vectors
 from autograd.op import Reduction
 from autograd.reductions import DOT, TAKE
 from autograd.source import Call, here
@@ -87,10 +88,12 @@ class Tracer(Listener):
         self.nodes: dict[int, int] = {}  # by the id of each Value,
         self.values: list[Value] = []  # which must therefore stay alive
         self.callers: dict[Call, int] = {}
-        self._since, self._noise = since, noise
+        self._since, self._noise, self._vectors = since, noise, Vectors()
 
     def hear(self, action: str, *values: Any) -> None:
-        if action == "making":
+        if self._vectors.is_comparing:
+            pass
+        elif action == "making":
             self._record(values[0])
         elif action == "copying":
             if isinstance(values[0], Value):
@@ -121,26 +124,33 @@ class Tracer(Listener):
         if op is None:
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._data)
             return
-        args: Any = tuple(map(self.nodes.get, map(id, value._inputs)))
-        if None in args:
-            triples = zip(args, value._inputs, value._numbers, strict=True)
-            args = tuple([self.node(number if x is None else x) if arg is None else arg for arg, x, number in triples])
-        self._remember(value, op, args)
+        inputs, numbers = value._inputs, value._numbers
+        if type(op) is not Reduction:
+            self._remember(value, op, self._arguments(inputs, numbers))
+            return
+        self.operands += len(inputs)
+        if op is DOT:
+            self._remember(value, op, self._vectors.of_dot(value, self._vector))
+        elif op is TAKE:
+            index = self._arguments(inputs[-1:], numbers[-1:])
+            self._remember(value, op, (self._vector(inputs[:-1], numbers[:-1]), *index))
+        else:
+            self._remember(value, op, (self._vector(inputs, numbers),))
+
+    def _arguments(self, inputs: Sequence[Any], numbers: Sequence[float]) -> Any:
+        args = tuple(map(self.nodes.get, map(id, inputs)))
+        if None not in args:
+            return args
+        return tuple([self.node(number if x is None else x) for x, number in zip(inputs, numbers, strict=True)])
+
+    def _vector(self, inputs: Sequence[Any], numbers: Sequence[float]) -> int:
+        return self.graph.node(VECTOR, self._arguments(inputs, numbers))
 
     def _remember(self, value: Value, op: Any, args: tuple[int, ...]) -> None:
         graph, call = self.graph, value._call
-        for arg in args:
-            if graph.ops[arg] is not CONSTANT:
-                break
-        else:
+        if graph.are_constant(args):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._out)
             return
-        if type(op) is Reduction:
-            self.operands += len(args)
-            if op is DOT:
-                args = graph.node(VECTOR, args[: len(args) // 2]), graph.node(VECTOR, args[len(args) // 2 :])
-            else:
-                args = (graph.node(VECTOR, args[:-1]), args[-1]) if op is TAKE else (graph.node(VECTOR, args),)
         caller = self.callers.get(call) or graph.sites.caller_of(call, self.callers)
         self.nodes[id(value)] = graph.node(op, args, graph.sites.number(caller, call.code, value._offset))
 

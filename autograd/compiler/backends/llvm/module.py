@@ -21,6 +21,7 @@ from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
 _ROWS, _RESULTS = Register("double*", "%rows"), Register("double*", "%results")
 _ORDER, _BOUNDS, _COUNT = Register("i64*", "%order"), Register("i64*", "%bounds"), Register("i64", "%count")
 _TOTAL = Register("i64", "%total")  # the rows of the whole batch
+_FEW = 6  # addresses, which fit in registers, and so cost nothing as arguments
 _RUN = (MEMORY, TABLES, _ROWS, _ORDER, _COUNT, _TOTAL, _RESULTS)
 
 
@@ -61,7 +62,8 @@ class ModuleWriter:
 
     def _call(self, caller: Kernel, code: Iterable[Instruction], at: Integer = 0) -> None:
         for instruction in code:
-            kernel = Kernel(self._layout, shared=isinstance(instruction, Product))
+            is_shared = not isinstance(instruction, Loop) and len(instruction.reads + instruction.writes) <= _FEW
+            kernel = Kernel(self._layout, is_shared)
             match instruction:
                 case Map():
                     emit_map(kernel, instruction)
