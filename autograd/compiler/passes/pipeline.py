@@ -13,6 +13,7 @@ from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
 from autograd.compiler.passes.peel import peel_loops
 from autograd.compiler.passes.prune import prune
+from autograd.compiler.passes.slopes import keep_slopes
 from autograd.compiler.terms import Load
 
 
@@ -33,7 +34,8 @@ def mean_gradient(program: Program, careful: bool) -> Program:
     Each row counts by its "seed".
     """
     results, missed = program.outputs["results"], program.outputs["missed"]
-    program = reverse(replace(peel_loops(program), outputs={"loss": results[:1]}), "loss", "weights", careful=careful)
+    program = replace(keep_slopes(peel_loops(program)), outputs={"loss": results[:1]})
+    program = reverse(program, "loss", "weights", careful=careful)
     program, totals = program.with_block(len(results) + 1, varying=False)
     summed = np.append(results, missed)
     share = Load(program.inputs["seed"].repeat(len(summed)))

@@ -31,27 +31,33 @@ def _split(x: Any) -> tuple[Any, Any, Any]:
     return k, polynomial([1, 5 / 44, 1 / 792, 1 / 665280], r * r), r * polynomial([1 / 2, 1 / 66, 1 / 15840], r * r)
 
 
-def _scaled(x: Any, k: Any) -> Any:
-    half = fma(k, 0.5, _ROUNDER)  # in two factors, since 2**k itself may be out of range
-    return x * _power_of_two(half) * _power_of_two(k - (half - _ROUNDER) + _ROUNDER)
+def _two_to(k: Any) -> tuple[Any, Any]:
+    """2**k in two factors, since it may itself be out of range."""
+    half = fma(k, 0.5, _ROUNDER)
+    return _power_of_two(half), _power_of_two(k - (half - _ROUNDER) + _ROUNDER)
 
 
 def _exp(x: Any) -> Any:
     k, p, q = _split(where(x < -746, -746.0, where(x > 710, 710.0, x)))
-    return _scaled(1 + 2 * q / (p - q), k)
+    first, second = _two_to(k)
+    return (1 + 2 * q / (p - q)) * first * second
+
+
+def _decay(x: Any) -> tuple[Any, Any, Any]:
+    """exp(-|x|) as a fraction: its top, its bottom, and their difference, arranged so that nothing cancels."""
+    k, p, q = _split(where(abs(x) > 746, -746.0, -abs(x)))
+    first, second = _two_to(k)
+    return (p + q) * first * second, p - q, fma(fma(-first, second, 1), p, fma(-first, second, -1) * q)
 
 
 def _tanh(x: Any) -> Any:
-    """(exp(2x) - 1) / (exp(2x) + 1), arranged so that nothing cancels."""
-    k, p, q = _split(where(abs(x) > 20, 40.0, 2 * abs(x)))
-    power = _power_of_two(k + _ROUNDER)
-    ratio = fma(power - 1, p, (power + 1) * q) / fma(power + 1, p, (power - 1) * q)
+    top, bottom, difference = _decay(x)
+    ratio = difference * (bottom + top) / fma(top, top, bottom * bottom)
     return copysign(where(ratio > 1, 1.0, ratio), x)
 
 
 def _sech(x: Any) -> Any:
-    k, p, q = _split(where(abs(x) > 746, -746.0, -abs(x)))
-    top, bottom = _scaled(p + q, k), p - q
+    top, bottom, _ = _decay(x)
     return 2 * top * bottom / fma(top, top, bottom * bottom)
 
 
