@@ -8,13 +8,15 @@ from autograd.arrays import Floats, Integers, Vector
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import CallbackError, Machine, Memory, lanes_for
 from autograd.compiler.backends.llvm.module import Ports, Update
+from autograd.compiler.backends.llvm.pacing import Pacer
+from autograd.compiler.backends.llvm.products import WORTH_SHARING, on_the_row
 from autograd.compiler.executable import Executable
-from autograd.compiler.ir import work
+from autograd.compiler.ir import Program, work
 from autograd.compiler.rows import Rows
 from autograd.compiler.update import Group, Updater
 
 _CALL_WORK, _CALL_DRAWS = 1 << 30, 1 << 16  # Python can act on Ctrl-C only between calls
-_WORTH_SHARING = 1 << 20  # multiplications in a step
+_STINT_WORK = 1 << 25  # about a millisecond
 
 
 class Descent:
@@ -28,11 +30,7 @@ class Descent:
     ) -> None:
         self.executable, self._trained, program = executable, trained, executable.gradient_program(careful)
 
-        batch_work = work(program.stages()[1]) * batch
-        # Two threads can each take half of the rows, if that outweighs passing the weights between them.
-        copies = 1 + (
-            batch > jit.host().width and batch_work > _WORTH_SHARING + 400 * len(executable.weights) > _WORTH_SHARING
-        )
+        copies = 1 + _is_worth_halving(program, batch)
         lanes = lanes_for(program, -(-batch // copies), jit.host())
 
         # A weight that the function does not use has no gradient, but it may still decay.
@@ -45,11 +43,11 @@ class Descent:
             np.append(program.outputs["gradient"], zeros)[places],
         )
 
-        at_once = batch <= lanes and copies == 1
-        program, spare_row = program.aligned().with_block(len(program.inputs["row"]) * at_once, True)
-        updater = Updater(program, w, grad, groups, clips, at_once)
+        at_once = batch <= lanes * copies
+        program, spare_row = program.aligned().with_block(len(program.inputs["row"]) * (at_once and copies == 1), True)
+        updater = Updater(program, w, grad, groups, clips, at_once, copies)
         ports = Ports(program.inputs["row"], program.inputs["seed"], spare_row=spare_row)
-        update = Update(updater.before, updater.after, program.outputs["totals"], updater.check)
+        update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check)
         self._machine = machine = Machine(updater.program, ports, lanes, update, copies=copies)
         self._memory = Memory(machine.layout)
         self._weights, self._w, self._shared = map(machine.places, (program.inputs["weights"], w, updater.shared))
@@ -57,6 +55,7 @@ class Descent:
         self._changing = [machine.places(np.sort(index, axis=None)) for index in (w, *updater.state, updater.shared)]
 
         self.step_work = machine.work * batch + 30 * len(w) + 5000
+        self._pacer = Pacer(-(-_STINT_WORK // self.step_work))
         draws = executable.layout.most_draws * batch
         self.steps_per_call = max(1, min(_CALL_WORK // self.step_work, _CALL_DRAWS // draws if draws else _CALL_WORK))
 
@@ -102,11 +101,20 @@ class Descent:
         totals = np.empty((len(bounds) - 1, self.executable.results + 1))
         before = [numbers[places].copy() for places in self._changing]
         try:
-            done = self._machine.descend(self._memory, table, order, bounds, totals)
+            done = self._machine.descend(self._memory, table, order, bounds, totals, self._pacer)
         except CallbackError:
             done = 0
         if done < len(totals):  # checking ahead would slow every step, so go back and stop sooner
             for places, saved in zip(self._changing, before, strict=True):
                 numbers[places] = saved
-            done = self._machine.descend(self._memory, table, order, bounds, totals[:done])
+            done = self._machine.descend(self._memory, table, order, bounds, totals[:done], self._pacer)
         return totals[:done, :-1]
+
+
+def _is_worth_halving(program: Program, batch: int) -> bool:
+    """Whether two threads should each take half of the rows, and so pass all the weights between them."""
+    weights = len(program.inputs["weights"])
+    first_layer = sum(each.a.size for each in on_the_row(program) if not program.is_varying(each.a))
+    if batch <= 64 and first_layer > max(0.7 * weights, WORTH_SHARING / batch):
+        return False  # each would better keep half of that layer
+    return batch > jit.host().width and weights > 0 and work(program.stages()[1]) * batch > 120_000 + 80 * weights

@@ -59,12 +59,14 @@ class Group(NamedTuple):
 class Updater:
     """The code of one step, and the slots that it needs besides those of the weights and their gradients.
 
-    If the program takes a batch `at_once`, a matrix is updated by the very product that gives its gradient.
+    If the program takes a batch `at_once`, a matrix is updated by the very product that gives its gradient. With two
+    `threads`, each updates half of the weights.
     """
 
     def __init__(
-        self, program: Program, w: Integers, grad: Integers, groups: Sequence[Group], clips: bool, at_once: bool = False
-    ) -> None:
+        self, program: Program, w: Integers, grad: Integers, groups: Sequence[Group], clips: bool,
+        at_once: bool = False, threads: int = 1,
+    ) -> None:  # fmt: skip
         fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
         program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % 8), False)
         program, checks = program.with_block(16, False)
@@ -79,44 +81,64 @@ class Updater:
             for run in _runs(w, np.arange(len(w))):
                 self.after.append(assign(square.repeat(len(run)), Load(grad[run]) ** 2, rules.add))
             self.after.append(assign(check, Load(square) * 0.0, rules.add))
+        gradient = program.outputs.get("gradient", grad)
+        parts = np.split(gradient, [len(gradient) // 16 * 8] * (threads - 1))
+        self.shares = [(part, list[Instruction]()) for part in parts]
+        is_later = mask(len(self.program.block), parts[1:])[grad]
+
+        lone = self._assign_gradients(gradient) if at_once else []
         for group, settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
             shared = np.append(t, settings)
-            left = self._fuse(group, shared, int(checks[0])) if at_once and not clips else group.places
-            for run in _runs(w, left):
-                slope: Any = Load(grad[run])
-                if clips:
-                    norm = rules.sqrt(Load(square.repeat(len(run))))
-                    slope = slope * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
-                self.after.append(group.rule.applied(w[run], slope, self.state[:, run], shared, self.check))
+            left = self._fuse(lone if threads == 1 and not clips else [], group, shared, int(checks[0]))
+            for thread, (_, code) in enumerate(self.shares):
+                for run in _runs(w, left[is_later[left] == thread]):
+                    slope: Any = Load(grad[run])
+                    if clips:
+                        norm = rules.sqrt(Load(square.repeat(len(run))))
+                        slope = slope * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
+                    later, sums = (self.after, self.check) if clips else (code, int(checks[8 * thread]))
+                    later.append(group.rule.applied(w[run], slope, self.state[:, run], shared, sums))
 
-    def _fuse(self, group: Group, shared: Integers, checks: int) -> Integers:
-        """Hand what can be to the products. Returns the places of the other parameters."""
+    def _assign_gradients(self, gradient: Integers) -> list[Product]:
+        """Find the products that alone give some gradients. They need not add to them, nor anything clear them."""
         code, size = [each for stage in self.program.stages() for each in stage], len(self.program.block)
-        place_of, is_left = np.full(size, -1), mask(len(self._w), [group.places])
-        place_of[self._grad[group.places]] = group.places
-        sums = np.zeros(size, int)  # how many instructions add to each slot
+        sums, is_gradient = np.zeros(size, int), mask(size, [gradient])  # how many instructions add to each slot
         for one in flattened(code):
             for index in [s.target for s in one.statements if s.combine] if isinstance(one, Map) else one.writes:
                 np.add.at(sums, index, 1)
-        read_later, done = np.zeros(size, bool), np.zeros(size, bool)
-        for position, each in reversed(list(enumerate(code))):
-            if isinstance(each, Product) and any(map(self.program.is_varying, each.reads)):
-                places = place_of[each.out]
-                w, state = self._w[places], self.state[:, places]
-                is_whole = (places >= 0).all() and (sums[each.out] == 1).all() and not read_later[[w, each.out]].any()
-                if is_whole and places.shape[1] >= 8 and (np.diff([each.out, w, *state]) == 1).all():
-                    code[position] = replace(each, then=group.rule.applied(w, Load(each.out), state, shared, checks))
-                    is_left[places], done[each.out] = False, True
-            for index in each.reads:
-                read_later[index] = True
+        lone = {
+            each: replace(each, combine=None)
+            for each in self.program.stages()[1]
+            if isinstance(each, Product) and ((sums[each.out] == 1) & is_gradient[each.out]).all()
+        }
+        assigned = mask(size, [each.out for each in lone])
 
-        def without_clearing(each: Instruction) -> list[Instruction]:
+        def changed(each: Any) -> list[Instruction]:
             if not isinstance(each, Map):
-                return [each]
-            kept = tuple(statement for statement in each.statements if not done[statement.target].all())
+                return [lone.get(each, each)]
+            kept = tuple(statement for statement in each.statements if not assigned[statement.target].all())
             return [replace(each, statements=kept)] if kept else []
 
-        self.program = replace(self.program, code=tuple(x for each in code for x in without_clearing(each)))
+        self.program = replace(self.program, code=tuple(x for each in code for x in changed(each)))
+        return list(lone.values())
+
+    def _fuse(self, products: list[Product], group: Group, shared: Integers, checks: int) -> Integers:
+        """Hand what can be to some products. Returns the places of the other parameters."""
+        code, size = list(self.program.code), len(self.program.block)
+        place_of, is_left, read_later = np.full(size, -1), mask(len(self._w), [group.places]), np.zeros(size, bool)
+        place_of[self._grad[group.places]] = group.places
+        for position, each in reversed(list(enumerate(code))) if products else ():
+            if isinstance(each, Product) and each in products:
+                places = place_of[each.out]
+                w, state = self._w[places], self.state[:, places]
+                is_whole = (places >= 0).all() and not read_later[[w, each.out]].any()
+                fills_vectors = 4 * (-places.shape[1] % 8) <= places.shape[1]
+                if is_whole and fills_vectors and (np.diff([each.out, w, *state]) == 1).all():
+                    code[position] = replace(each, then=group.rule.applied(w, Load(each.out), state, shared, checks))
+                    is_left[places] = False
+            for index in each.reads:
+                read_later[index] = True
+        self.program = replace(self.program, code=tuple(code))
         return np.flatnonzero(is_left)
 
     @staticmethod
@@ -139,7 +161,7 @@ class Stepper:
         program, w = Program((), nothing > 0, nothing, nothing, np.zeros(0)).with_block(count + -count % 8, False)
         program, grad = program.with_block(len(w), False)
         updater = Updater(program, w[:count], grad[:count], groups, clips=False)
-        code = (*updater.before, *updater.after)
+        code = (*updater.before, *updater.shares[0][1], *updater.after)
         used = mask(len(updater.program.block), (index for each in code for index in [*each.reads, *each.writes]))
         self._fields = [field for field, index in enumerate(updater.state) if used[index].any()]
         slots: dict[Any, Integers] = {"w": w[:count], "grad": grad[:count], "shared": updater.shared}

@@ -166,7 +166,8 @@ def test_a_chain_of_a_million_ops():
 
 @pytest.mark.parametrize("constant", [1.0001, 1])
 def test_a_node_is_small_and_in_no_cycle(constant):
-    gc.collect()
+    while gc.collect():
+        pass
     tracemalloc.start()
     y = Value(1)
     for _ in range(20_000):

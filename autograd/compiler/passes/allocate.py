@@ -1,12 +1,16 @@
 """Packing the slots. A varying block takes the place of one that is finished with, so that more stays in the cache."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from autograd.compiler.ir import Program
+from autograd.arrays import Integers
+from autograd.compiler.ir import Map, Program
+from autograd.compiler.terms import loads
 
 _ALIGNMENT = 8  # slots: a cache line
+_MOST_STATEMENTS = 8  # of a Map, that are looked at
 
 
 def allocate(program: Program) -> Program:
@@ -23,8 +27,18 @@ def allocate(program: Program) -> Program:
             blocks = block_of[index]
             first[blocks], last[blocks] = np.minimum(first[blocks], time), time
 
+    home = np.arange(len(starts))  # the block whose place each takes
+    for time, each in enumerate(code, 1):
+        for source, target in _in_place(each) if isinstance(each, Map) and program.is_varying(each.writes[0]) else ():
+            old, new = block_of[source[0]], block_of[target[0]]
+            is_free = last[home[old]] == time == first[new] < last[new] and home[new] == new
+            if is_free and program.varying[source[0]] and program.varying[target[0]] and sizes[old] == sizes[new]:
+                is_aligned = (source - starts[old] == target - starts[new]).all() and (block_of[source] == old).all()
+                if is_aligned and sum(old in block_of[index] for index in [*each.reads, *each.writes]) == 1:
+                    home[new], last[home[old]] = home[old], last[new]
+
     place, uniform_size = np.zeros(len(starts), np.int64), 0
-    used, varying = np.flatnonzero(last >= 0), program.varying[starts]
+    used, varying = np.flatnonzero((last >= 0) & (home == np.arange(len(home)))), program.varying[starts]
     for block in used[~varying[used]]:
         place[block] = uniform_size + (-uniform_size % _ALIGNMENT if sizes[block] >= _ALIGNMENT else 0)
         uniform_size = place[block] + sizes[block]
@@ -40,7 +54,7 @@ def allocate(program: Program) -> Program:
         place[block], end = start, max(end, start + sizes[block])
         taken.append((start, start + sizes[block], last[block]))
 
-    new = np.arange(len(block_of)) + (place - starts)[block_of]
+    new = np.arange(len(block_of)) + (place[home] - starts)[block_of]
     is_varying = np.arange(end) >= uniform_size
     return replace(
         program,
@@ -51,3 +65,11 @@ def allocate(program: Program) -> Program:
         inputs={name: new[index] for name, index in program.inputs.items()},
         outputs={name: new[index] for name, index in program.outputs.items()},
     )
+
+
+def _in_place(instruction: Map) -> Iterator[tuple[Integers, Integers]]:
+    """Slots that a Map has read by the time that it assigns to some others. The result may then overwrite them."""
+    values = [statement.value for statement in instruction.statements]
+    for count, statement in enumerate(instruction.statements[:_MOST_STATEMENTS], 1):
+        if not statement.combine:
+            yield from ((load.index, statement.target) for load in loads(values[:count]))

@@ -168,7 +168,7 @@ def _forbidding(watch: Watch, tracer: Tracer) -> Iterator[None]:
         is_pandas = event == "call" and str(frame.f_globals.get("__name__")).startswith("pandas")
         if is_pandas and any(map(_is_traced, frame.f_locals.values())):
             tracer.refuse("pandas does not take a traced number for a number", "Look it up in a dict or an array.")
-        return at_line if id(frame.f_code) in codes else None
+        return sys.gettrace() if id(frame.f_code) in codes else None  # to name itself would keep the trace in a cycle
 
     try:
         if is_needed:
@@ -177,7 +177,6 @@ def _forbidding(watch: Watch, tracer: Tracer) -> Iterator[None]:
     finally:
         if is_needed:
             sys.settrace(debugger)
-        del at_line  # it holds itself, and so would keep the whole trace for the cycle collector to go over
 
 
 def _is_traced(thing: Any) -> bool:

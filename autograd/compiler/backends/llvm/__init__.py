@@ -1,1 +1,1 @@
-"""Machine code, by way of LLVM's text IR. Read `builder`, `arithmetic`, `maps`, `products`, `module`, then `jit`."""
+"""Machine code, by way of LLVM's text IR. Read `builder`, `arithmetic`, `maps`, `products`, `module`, `jit`."""

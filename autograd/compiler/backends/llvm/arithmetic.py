@@ -51,6 +51,7 @@ class Arithmetic(Emitter):
 
     def __init__(self, builder: Builder, declarations: set[str], callback: Callable[[CustomOp], int]) -> None:
         self.b, self._declarations, self._callback = builder, declarations, callback
+        self._opposites: dict[Register, Emitted] = {}
 
     def combine(self, op: Any, *registers: Register) -> Register:
         """An op on registers."""
@@ -92,6 +93,14 @@ class Arithmetic(Emitter):
             result = self.b.pure(result.type, f"insertelement {result}, {number}, i32 {lane}", result, number)
         return result
 
+    def transposed(self, rows: list[Register]) -> list[Register]:
+        """The columns of a square of vectors. Each pass is a riffle shuffle."""
+        width, half = len(rows), len(rows) // 2
+        picks = [[start + lane // 2 + width * (lane % 2) for lane in range(width)] for start in (0, half)]
+        for _ in range(half.bit_length()):
+            rows = [self.shuffle(a, b, each) for a, b in zip(rows[:half], rows[half:], strict=True) for each in picks]
+        return rows
+
     def across_lanes(self, op: Any, x: Register) -> Register:
         """The sum, or the maximum or minimum, of the numbers in a vector."""
         while half := width_of(x) // 2:
@@ -125,7 +134,10 @@ class Arithmetic(Emitter):
         if op in _PREDICATES:
             return b.binary(f"fcmp {_PREDICATES[op]}", *numbers(), kind=truths)  # type: ignore[misc]
         if op is rules.neg:
-            return b.pure(vector(width), f"fneg {numbers()[0]}", *numbers())
+            self._opposites[result := b.pure(vector(width), f"fneg {numbers()[0]}", *numbers())] = args[0]
+            return result
+        if op is rules.absolute and args[0].handle in self._opposites:  # so sigmoid(x) and sigmoid(-x) share their work
+            return self._instruction(op, (self._opposites[args[0].handle],), width)
         if op in _INTRINSICS:
             return self._call(f"llvm.{_INTRINSICS[op]}.{f'v{width}' * (width > 1)}f64", numbers())
         if op in vector_math.ON_BITS:

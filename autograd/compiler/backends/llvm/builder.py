@@ -88,6 +88,12 @@ class Builder:
     def select(self, condition: Register, a: Register, b: Register) -> Register:
         return self.pure(a.type, f"select {condition}, {a}, {b}", condition, a, b)
 
+    def smaller(self, a: Integer, b: Integer) -> Register:
+        return self.select(self.binary("icmp slt", integer(a), integer(b), "i1"), integer(a), integer(b))
+
+    def larger(self, a: Integer, b: Integer) -> Register:
+        return self.select(self.binary("icmp slt", integer(a), integer(b), "i1"), integer(b), integer(a))
+
     def cast(self, operation: str, x: Register, kind: str) -> Register:
         return x if x.type == kind else self.pure(kind, f"{operation} {x} to {kind}", x)
 
@@ -106,6 +112,10 @@ class Builder:
         return (
             self.pure(pointer.type[:-1], instruction, pointer) if stable else self.here(pointer.type[:-1], instruction)
         )
+
+    def scratch(self, size: int) -> Register:
+        """Room for so many doubles on the stack."""
+        return self.pure("double*", f"alloca double, i64 {size}, align 64")
 
     def store(self, value: Register, pointer: Register) -> None:
         self.here("void", f"store {value}, {self.cast('bitcast', pointer, f'{value.type}*')}, align 8")

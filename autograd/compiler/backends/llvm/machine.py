@@ -1,7 +1,6 @@
 """A program with its machine code and its memory."""
 
 import ctypes
-import os
 import threading
 from typing import Any
 
@@ -11,6 +10,7 @@ from autograd.arrays import Floats, Integers
 from autograd.compiler.backends.llvm import helper, jit
 from autograd.compiler.backends.llvm.kernel import Layout, Target
 from autograd.compiler.backends.llvm.module import ModuleWriter, Ports, Update
+from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.ir import Program, work
 from autograd.custom import CustomOp
 
@@ -61,11 +61,12 @@ class Machine:
         )
         writer = ModuleWriter(layout)
         self._code = jit.machine_code(writer.text(ports, update), target)
-        self._assist = self._code.function("assist") if writer.shares and not self._callbacks else None
+        self._assist: Any = self._code.function("assist") if writer.shares and not self._callbacks else None
         self._tables = np.frombuffer(b"".join(layout.tables), np.int32)
         self._tables_at = self._tables.ctypes.data
         layout.tables.clear()
-        self._run, self._descend = self._code.function("run"), update and self._code.function("descend")
+        self._run = self._code.function("run")
+        self._descend: Any = update and self._code.function("descend")
         self._threads = threading.local()
 
         self.work = work(program.stages()[1]) + 1
@@ -98,27 +99,25 @@ class Machine:
         if self._callbacks:
             _raise_failure()
 
-    def descend(self, memory: Memory, rows: Floats, order: Integers, bounds: Integers, totals: Floats) -> int:
+    def descend(
+        self, memory: Memory, rows: Floats, order: Integers, bounds: Integers, totals: Floats, pacer: Pacer
+    ) -> int:
         """Step on each batch `rows[order[bounds[i]:bounds[i + 1]]]` that `totals` has a row for."""
-        assert self._descend
-        arrays = map(address_of, (rows, order, bounds))
-        if self._assist and _cores() > 1:
-            memory.mailbox[helper.STATE] = helper.IDLE
-            threading.Thread(target=self._help, args=[memory], name="glassgrad helper").start()
-        done: int = self._descend(memory.pointer, self._tables_at, *arrays, len(totals), address_of(totals))
-        memory.mailbox[helper.STATE] = helper.CLOSED
+        given = memory.pointer, self._tables_at, address_of(rows), address_of(order)
+
+        def take(start: int, stop: int) -> int:
+            done: int = self._descend(*given, address_of(bounds[start:]), stop - start, address_of(totals[start:]))
+            return start + done
+
+        def assist() -> None:
+            self._assist(address_of(memory.mailbox))
+
+        def signal(is_wanted: bool) -> None:
+            memory.mailbox[helper.STATE] = helper.IDLE if is_wanted else helper.CLOSED
+
+        done = pacer.run(len(totals), take, assist, signal) if self._assist else take(0, len(totals))
         _raise_failure()
         return done
-
-    def _help(self, memory: Memory) -> None:
-        assert self._assist
-        self._assist(address_of(memory.mailbox))
-
-
-def _cores() -> int:
-    if os.environ.get("OMP_NUM_THREADS") == "1":  # the usual way to ask a library for one thread
-        return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _raise_failure() -> None:

@@ -13,8 +13,10 @@ from autograd.compiler.backends.llvm import helper
 from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
 from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Address, Kernel, Layout
+from autograd.compiler.backends.llvm.lookups import emit_lookup
 from autograd.compiler.backends.llvm.maps import emit_map, store
-from autograd.compiler.backends.llvm.products import emit_lookup, emit_product, halves
+from autograd.compiler.backends.llvm.packed import emit_product
+from autograd.compiler.backends.llvm.products import halves, on_the_row
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
 from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
 
@@ -38,6 +40,7 @@ class Update(NamedTuple):
     """An optimizer's step: the code before each batch and after it."""
 
     before: Sequence[Instruction]
+    shares: Sequence[tuple[Integers, Sequence[Instruction]]]  # for each thread, some gradients and the code on them
     after: Sequence[Instruction]
     totals: Integers  # the loss, any metrics, and the misses
     check: int  # the slot that the code leaves at NaN if it has made anything that is not finite
@@ -87,11 +90,10 @@ class ModuleWriter:
         """
         spare = np.arange(len(self._layout.address))
         spare[ports.row[: len(ports.spare_row)]], is_fed = ports.spare_row, False
+        first_layer = on_the_row(self._layout.program) if ports.spare_row.size else []
         for instruction in code:
-            parts = (
-                halves(self._layout, instruction) if ports.spare_row.size and isinstance(instruction, Product) else []
-            )
-            if not parts or not any(np.isin(index, ports.row).all() for index in instruction.reads):
+            parts = [part for each in first_layer if each is instruction for part in halves(self._layout, each)]
+            if not parts:
                 self._call(caller, [instruction])
                 continue
             job, (mine, theirs) = Kernel(self._layout), parts
@@ -107,7 +109,8 @@ class ModuleWriter:
         before, for_rows, after = self._layout.program.stages()
         self._call(kernel, before)
         if for_rows or ports.results.size:
-            with kernel.b.loop(0, _COUNT, self._layout.lanes) as blocks:
+            # A thread may be left with none of a batch. It still does a block, to overwrite its gradients.
+            with kernel.b.loop(0, kernel.b.larger(_COUNT, self._layout.copies - 1), self._layout.lanes) as blocks:
                 self._feed(kernel, ports, blocks.counter)
                 self._call_shared(kernel, for_rows, ports)
                 self._collect(kernel, ports.results, blocks.counter)
@@ -122,22 +125,28 @@ class ModuleWriter:
             caller.b.here("void", f"call void @run({', '.join(map(str, [memory, TABLES, _ROWS, *more, _RESULTS]))})")
 
         if layout.copies == 1:
-            return run(kernel, MEMORY, order, count, count)
+            run(kernel, MEMORY, order, count, count)
+            return self._call(kernel, update.shares[0][1])
         job = Kernel(layout)
         self._between_copies(job, layout.program.inputs["weights"], 0, layout.size, None)
         run(job, job.b.offset(MEMORY, layout.size), _ORDER, _COUNT, _TOTAL)
         pairs = b.binary("udiv", integer(b.add(count, 2 * layout.lanes - 1)), integer(2 * layout.lanes))
         half = integer(b.scale(pairs, layout.lanes))
-        first = b.select(b.binary("icmp slt", half, count, "i1"), half, count)
+        first = b.smaller(half, count)
         later = [MEMORY, TABLES, _ROWS, b.offset(order, first), b.binary("sub", count, first), count, _RESULTS]
         helper.side_by_side(kernel, self._define(_RUN, job), later, partial(run, kernel, MEMORY, order, first, count))
-        for sums in layout.program.outputs["gradient"], update.totals:
-            self._between_copies(kernel, sums, layout.size, 0, rules.add)
-        return None
+
+        def finish(caller: Kernel, gradient: Integers, code: Sequence[Instruction]) -> None:
+            self._between_copies(caller, gradient, layout.size, 0, rules.add)
+            self._call(caller, code)
+
+        finish(job := Kernel(layout), *update.shares[1])
+        helper.side_by_side(kernel, self._define(_RUN, job), [], partial(finish, kernel, *update.shares[0]))
+        return self._between_copies(kernel, update.totals, layout.size, 0, rules.add)
 
     def _between_copies(self, kernel: Kernel, slots: Integers, source: int, target: int, combine: Any) -> None:
         """Copy or add one block of uniform slots."""
-        b, width, start = kernel.b, self._layout.target.width, int(self._layout.address[slots[0]])
+        b, width, start = kernel.b, self._layout.target.width, int(self._layout.address[slots[:1]].sum())
         whole = len(slots) // width * width
         for low, high, step in (0, whole, width), (whole, len(slots), 1):
             with b.loop(low, high, step) as each:
@@ -157,16 +166,19 @@ class ModuleWriter:
                 shares += [b.select(is_real, share, literal(0.0))] * len(ports.share)
             if shares:
                 b.store(kernel.math.joined(shares), Address(kernel, ports.share).pointer((0, 0), lane=lane))
-            if ports.row.size:
-                with b.loop(0, len(ports.row)) as columns:
-                    numbers = kernel.math.joined([b.load(b.offset(start, columns.counter)) for start in starts])
-                    b.store(numbers, Address(kernel, ports.row).pointer((columns.counter, 0), lane=lane))
+            whole = len(ports.row) // width * width
+            for low, high, step in [(0, whole, width), (whole, len(ports.row), 1)] if ports.row.size else ():
+                with b.loop(low, high, step) as columns:
+                    rows = [b.load(b.offset(start, columns.counter), vector(step)) for start in starts]
+                    by_column = kernel.math.transposed(rows) if step > 1 else [kernel.math.joined(rows)]
+                    for i, numbers in enumerate(by_column):
+                        b.store(numbers, Address(kernel, ports.row).pointer((columns.counter, i), lane=lane))
 
     def _collect(self, kernel: Kernel, results: Integers, first: Integer) -> None:
         if results.size:
             b, lanes = kernel.b, integer(self._layout.lanes)
             left = b.binary("sub", _COUNT, integer(first))
-            with b.loop(0, b.select(b.binary("icmp slt", left, lanes, "i1"), left, lanes)) as rows:
+            with b.loop(0, b.smaller(left, lanes)) as rows:
                 start = b.offset(_RESULTS, b.scale(b.add(first, rows.counter), len(results)))
                 self._copy_out(kernel, results, start, rows.counter)
 

@@ -1,0 +1,71 @@
+"""Steps that two threads share: the same bits as on one, and the same numbers as a loop written by hand."""
+
+import numpy as np
+import pytest
+
+import autograd as ag
+import nn
+from autograd.compiler import descent
+from autograd.compiler.backends.llvm import pacing
+
+CASES = {
+    "halves of the rows": ([21, 50, 37, 1], 48, None),
+    "several blocks": ([21, 50, 37, 1], 150, None),
+    "clipped": ([21, 50, 37, 1], 48, 0.1),
+    "halves of a wide layer": ([610, 43, 1], 48, None),
+}
+
+
+def start(sizes, batch):
+    random = np.random.default_rng(0)
+    model, rows = nn.MLP(sizes[0], sizes[1:], "tanh", seed=0), 3 * batch + 1  # a thread gets none of the last batch
+    parameters = model.parameters()
+    optimizer = nn.Adam([{"params": parameters[:-40]}, {"params": parameters[-40:-3], "lr": 0.01}])
+    return model, optimizer, random.normal(size=(rows, sizes[0])), random.normal(size=rows)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_threads_change_no_bit(case, monkeypatch):
+    sizes, batch, clip_norm = CASES[case]
+    monkeypatch.setattr(descent, "_STINT_WORK", 1)
+    found = []
+    for cores in 1, 2:
+        monkeypatch.setattr(pacing, "_cores", lambda cores=cores: cores)
+        model, optimizer, X, y = start(sizes, batch)
+        nn.fit(model, X, y, optimizer=optimizer, epochs=10, batch_size=batch, shuffle=False, clip_norm=clip_norm)
+        found.append([p.data for p in model.parameters()])
+    assert found[0] == found[1]
+
+    model, optimizer, X, y = start(sizes, batch)
+    loss = ag.compile(lambda x, y: nn.mse(model(x), y))
+    for first in [*range(0, len(X), batch)] * 10:
+        model.zero_grad()
+        loss.backward(X[first : first + batch], y[first : first + batch])
+        nn.clip_grad_norm(optimizer.parameters, clip_norm or np.inf)
+        optimizer.step()
+    np.testing.assert_allclose(found[0], [p.data for p in model.parameters()], atol=1e-9)
+
+
+def test_a_wide_layer_on_inputs_that_the_model_has_changed():
+    model, _, X, y = start([610, 43, 1], 48)
+    twin = start([610, 43, 1], 48)[0]
+    nn.fit(
+        nn.Sequential(lambda x: [ag.tanh(2 * each) for each in x], model), X, y, epochs=2, batch_size=48, shuffle=False
+    )
+    nn.fit(twin, np.tanh(2 * X), y, epochs=2, batch_size=48, shuffle=False)
+    np.testing.assert_allclose(*([p.data for p in each.parameters()] for each in (model, twin)), atol=1e-9)
+
+
+@pytest.mark.parametrize(("helped_seconds", "least", "most"), [(0.6, 0.9, 1), (3.0, 0, 0.05)])
+def test_a_helper_is_kept_only_while_it_saves_time(helped_seconds, least, most, monkeypatch):
+    clock, wanted, helped = [0.0], [], []
+
+    def take(start, stop):
+        helped.append(wanted[-1])
+        clock[0] += helped_seconds if wanted[-1] else 1.0
+        return stop
+
+    monkeypatch.setattr(pacing, "_cores", lambda: 2)
+    monkeypatch.setattr(pacing, "perf_counter", lambda: clock[0])
+    assert pacing.Pacer(1).run(500, take, lambda: None, wanted.append) == 500
+    assert least < np.mean(helped) < most and not wanted[-1]
