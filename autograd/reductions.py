@@ -3,7 +3,7 @@
 import builtins
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from autograd.op import Reduction
@@ -46,12 +46,18 @@ SHIFT = Reduction(
     "shift", lambda *xs: top if math.isfinite(top := _greatest(*xs)) else 0.0, lambda xs, out: [0.0] * len(xs)
 )
 
+# Quicker ways to the same node as `dot` makes. There is one only while a function is being traced.
+shortcuts: list[Callable[..., Value | None]] = []
+
 
 def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     """The sum of the products of two sequences of one length."""
     left, right = tuple(a), tuple(b)
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
+    for shortcut in shortcuts:
+        if (node := shortcut(left, right)) is not None:
+            return node
     return DOT(*left, *right)  # type: ignore[no-any-return]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from autograd.arrays import Floats, Integers, Vector
 from autograd.graph import serial
-from autograd.interface import Descent, Executable, Rows
+from autograd.interface import Descent, Executable, Rows, collector_paused
 from nn.optim import DivergenceError, Optimizer
 from nn.optim.clipping import clip
 from nn.parameters import walk
@@ -33,7 +33,7 @@ class Engine:
 
     def prepare(self) -> None:
         """Compile the model, and raise if it cannot learn at all."""
-        with self.task.in_its_mode():
+        with self.task.in_its_mode(), collector_paused():
             replay = self.task.runner.replay(self.rows, math.inf)
             # Only now, since tracing is slower on weights that have been read in bulk.
             self._start = self._optimizer.vector.data, self._optimizer.state.copy(), self._optimizer.steps

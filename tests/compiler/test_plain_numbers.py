@@ -209,3 +209,16 @@ def test_a_fractional_power_of_a_negative_float_is_complex_as_in_python():
     assert f.map([9.0] * 20_000)[0] == 3
     with pytest.warns(ag.EagerWarning, match="complex"):
         assert f.map([9.0] * 20_000 + [-4.0])[-1] == 2
+
+
+def test_dots_of_sequences_with_the_same_ends():
+    w = [Value(1.0), Value(2.0), Value(3.0)]
+
+    def fn(x):
+        a, b = [x[0], x[1], x[3]], [x[0], x[2], x[3]]
+        inner = ag.grad(ag.dot(w, a) * ag.dot(w, b), [w[1]])[0]
+        return [ag.dot(w, a), ag.dot(w, b), ag.dot(w, [x[0], 5.0, x[3]]), ag.dot(a, b), inner]
+
+    f = ag.compile(fn)
+    assert f([1.0, 2.0, 2.0, 1.0]).tolist() == [8, 8, 14, 6, 32]
+    assert f([1.0, 2.0, 4.0, 1.0]).tolist() == [8, 12, 14, 10, 56]

@@ -7,6 +7,7 @@ tracer records a *guard*: the condition, and how it came out. A run, with its gu
 import threading
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import mul
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,9 +15,9 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.errors import Refusal
 from autograd.compiler.graph import CONSTANT, INPUT, VECTOR, WEIGHT, Graph
-from autograd.compiler.tracing.vectors import Vectors
+from autograd.compiler.tracing.vectors import Halves, Vectors
 from autograd.op import Reduction
-from autograd.reductions import DOT, TAKE
+from autograd.reductions import DOT, TAKE, shortcuts
 from autograd.source import Call, here
 from autograd.value import Value, observers
 
@@ -43,14 +44,14 @@ class Listener:
         outer, _thread.listener = _thread.listener, self
         with _changing:
             _active.add(self)
-            observers[:] = [_relay]
+            observers[:], shortcuts[:] = [_relay], [_known_dot]
         try:
             yield
         finally:
             _thread.listener = outer
             with _changing:
                 _active.discard(self)
-                observers[:] = [_relay] if _active else []
+                observers[:], shortcuts[:] = ([_relay], [_known_dot]) if _active else ([], [])
 
 
 class _Thread(threading.local):
@@ -63,6 +64,18 @@ _thread, _changing, _active = _Thread(), threading.Lock(), set[Listener]()
 def _relay(action: str, *values: Any) -> None:
     if listener := _thread.listener:
         listener.hear(action, *values)
+
+
+def _known_dot(left: tuple[Any, ...], right: tuple[Any, ...]) -> Value | None:
+    """The node that `dot` would make, without going over each operand in Python."""
+    if not isinstance(tracer := _thread.listener, Tracer) or not left:
+        return None
+    a, b = tracer._vectors.find(left, tracer._vector), tracer._vectors.find(right, tracer._vector)
+    if not a or not b or (a.are_plain and b.are_plain):
+        return None
+    tracer._dot_of = a.node, b.node
+    both: Any = Halves(a.values, b.values), Halves(a.numbers, b.numbers)
+    return object.__new__(Value)._record(DOT, both[0], both[1], sum(map(mul, a.numbers, b.numbers)))
 
 
 def current_listener() -> Listener | None:
@@ -88,6 +101,7 @@ class Tracer(Listener):
         self.nodes: dict[int, int] = {}  # by the id of each Value,
         self.values: list[Value] = []  # which must therefore stay alive
         self.callers: dict[Call, int] = {}
+        self._dot_of: tuple[int, ...] = ()
         self._since, self._noise, self._vectors = since, noise, Vectors()
 
     def hear(self, action: str, *values: Any) -> None:
@@ -124,18 +138,22 @@ class Tracer(Listener):
         if op is None:
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._data)
             return
-        inputs, numbers = value._inputs, value._numbers
+        inputs: Any = value._inputs
+        numbers = value._numbers
         if type(op) is not Reduction:
             self._remember(value, op, self._arguments(inputs, numbers))
             return
         self.operands += len(inputs)
-        if op is DOT:
-            self._remember(value, op, self._vectors.of_dot(value, self._vector))
-        elif op is TAKE:
-            index = self._arguments(inputs[-1:], numbers[-1:])
-            self._remember(value, op, (self._vector(inputs[:-1], numbers[:-1]), *index))
+        if op is TAKE:
+            args: Any = self._vector(inputs[:-1], numbers[:-1]), *self._arguments(inputs[-1:], numbers[-1:])
+        elif op is not DOT:
+            args = (self._vector(inputs, numbers),)
+        elif type(inputs) is Halves:
+            args = self._dot_of
         else:
-            self._remember(value, op, (self._vector(inputs, numbers),))
+            half = len(inputs) // 2
+            args = self._vector(inputs[:half], numbers[:half]), self._vector(inputs[half:], numbers[half:])
+        self._remember(value, op, args)
 
     def _arguments(self, inputs: Sequence[Any], numbers: Sequence[float]) -> Any:
         args = tuple(map(self.nodes.get, map(id, inputs)))

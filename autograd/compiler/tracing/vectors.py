@@ -1,21 +1,22 @@
 """Knowing a sequence that `dot` has had before. A layer's input, and each neuron's weights, come again and again."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd.value import Value, serials
 
 
-@dataclass(slots=True)
-class _Vector:
-    inputs: tuple[Any, ...]
+class Known(NamedTuple):
+    """Some Values, their numbers, and their node in the graph."""
+
+    values: tuple[Value, ...]
     numbers: tuple[float, ...]
     node: int
+    are_plain: bool  # whether all stand for plain numbers
 
 
-class _Halves:
+class Halves:
     """Stands for `left + right`. Tuples of their own for each dot would be half of the memory of a trace."""
 
     __slots__ = ("_left", "_right")
@@ -40,22 +41,21 @@ class Vectors:
     """The sequences of one trace."""
 
     def __init__(self) -> None:
-        self._seen: dict[Hashable, _Vector] = {}
+        self._seen: dict[Hashable, Known] = {}
         self.is_comparing = False  # if `==` meets a stand-in, it makes nodes that are no part of the trace
 
-    def of_dot(self, dot: Value, new_node: Callable[[Any, Any], int]) -> tuple[int, int]:
-        """The nodes of its two sequences, from `new_node(inputs, numbers)` for one that is new."""
-        inputs, numbers, half = dot._inputs, dot._numbers, len(dot._inputs) // 2
-        a, b = self._find(inputs[:half], numbers[:half], new_node), self._find(inputs[half:], numbers[half:], new_node)
-        dot._inputs, dot._numbers = _Halves(a.inputs, b.inputs), _Halves(a.numbers, b.numbers)  # type: ignore[assignment]
-        return a.node, b.node
-
-    def _find(self, inputs: tuple[Any, ...], numbers: tuple[float, ...], new_node: Any) -> _Vector:
-        if known := self._seen.get(key := (id(inputs[0]), id(inputs[-1]), len(inputs))):
+    def find(self, items: tuple[Any, ...], new_node: Callable[[Any, Any], int]) -> Known | None:
+        """None, unless all the items are Values. `new_node(values, numbers)` is asked only for a new sequence."""
+        if known := self._seen.get(key := (id(items[0]), id(items[-1]), len(items))):
             self.is_comparing, before = True, next(serials)
-            is_same = known.numbers == numbers and known.inputs == inputs and next(serials) == before + 1
-            self.is_comparing = False
-            if is_same:
-                return known
-        self._seen[key] = vector = _Vector(inputs, numbers, new_node(inputs, numbers))
-        return vector
+            try:
+                if known.values == items and next(serials) == before + 1:
+                    return known
+            finally:
+                self.is_comparing = False
+        kinds = set(map(type, items))
+        if not all(issubclass(kind, Value) for kind in kinds):
+            return None
+        numbers, are_plain = tuple([x._data for x in items]), all(hasattr(kind, "plain") for kind in kinds)
+        self._seen[key] = known = Known(items, numbers, new_node(items, numbers), are_plain)
+        return known
