@@ -5,15 +5,18 @@ leaves that are handled in bulk move their numbers into a shared Store, and read
 then used one by one for long enough, they move back.
 """
 
+import sys
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograd.interop.places import Places
+from autograd.interop.unedited import Unedited
 from autograd.value import Value, notify
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -30,7 +33,7 @@ class _Store:
         self.numbers = np.array([[x._data for x in values], [x._grad for x in values]])
         self.rows = self.numbers[DATA].data, self.numbers[GRAD].data
         self.single_uses, self.patience = 0, 8 * len(values)  # by then, moving back would have been cheaper
-        self.is_open, self.vectors = True, weakref.WeakSet[Vector]()
+        self.is_open = True
         for place, value in enumerate(values):
             value._out = self, place  # type: ignore[assignment]  # a leaf has no other use for this field
             value.__class__ = _Stored
@@ -86,15 +89,20 @@ class Vector:
         self.are_leaves = all(x._op is None for x in self.values)
         self._can_move = self.are_leaves and {Value, _Stored} >= set(map(type, self.values)) > set()
         self._store: _Store | None = None
+        self._listed: list[Value] = []
+
+    def listed(self) -> list[Value]:
+        """A list of the Values, for the caller to keep. Making one visits each, so a dropped one serves again."""
+        listed = self._listed
+        if type(listed) is not Unedited or sys.getrefcount(self._listed) > 3:  # the attribute, variable and argument
+            listed = self._listed = Unedited(self.values)
+            listed.vector = weakref.ref(self)
+        return listed
 
     @classmethod
-    def holding(cls, values: Any) -> "Vector | None":
-        """A Vector that is in use for just these Values, if there is one. It is much quicker than making another."""
-        if type(values) is list and values and type(values[0]) is _Stored:
-            for vector in values[0]._out[0].vectors:  # type: ignore[index]
-                if vector.values == values:
-                    return vector  # type: ignore[no-any-return]
-        return None
+    def of_list(cls, values: Any) -> "Vector | None":
+        """The Vector whose `listed` gave a list, if that has not been edited since."""
+        return values.vector() if type(values) is Unedited and hasattr(values, "vector") else None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -131,10 +139,22 @@ class Vector:
             self._places.gather(numbers, out)
         return out
 
-    def update_grad(self, operation: np.ufunc, operand: Floats | float) -> None:
-        """`grad = operation(grad, operand)`, even while other threads do the same."""
+    def add_to_grad(self, numbers: Floats) -> None:
+        """Add to each `.grad`, even while other threads do."""
         with np.errstate(all="ignore"):
-            self._write(GRAD, operand, operation)
+            self._write(GRAD, numbers, np.add)
+
+    @contextmanager
+    def arrays(self) -> Iterator[Floats]:
+        """Each `.data` and each `.grad`, as two contiguous rows that the block may change."""
+        notify("assigning .data or .grad")
+        with _moving:
+            numbers = self._numbers() if self._can_move else None
+            if numbers is not None and type(self._places.index) is slice:
+                yield numbers[:, self._places.index]
+            else:
+                yield (numbers := np.array([self.data, self.grad]))
+                self.data, self.grad = numbers
 
     def _write(self, field: int, numbers: Floats | float, operation: np.ufunc | None = None) -> None:
         notify(("assigning .data", "assigning .grad")[field])
@@ -165,4 +185,3 @@ class Vector:
             _Store([members[serial] for serial in sorted(members)])
             homes = [x._out for x in self.values]
         self._store, self._places = homes[0][0], Places(np.array([place for _, place in homes]))
-        homes[0][0].vectors.add(self)

@@ -8,14 +8,16 @@ from autograd.compiler.executable import Executable
 from autograd.compiler.rows import Column, Rows, plain
 from autograd.compiler.runner import Runner, ambient
 from autograd.compiler.shapes import ARRAY, kinds_in
+from autograd.compiler.stepper import Stepper
 from autograd.compiler.tracing.kinds import Transparent, slots_of
 from autograd.compiler.tracing.numbers import is_stand_in
 from autograd.compiler.tracing.paths import with_stand_ins
 from autograd.compiler.tracing.snapshot import Snapshot
 from autograd.compiler.tracing.tracer import Listener
 from autograd.compiler.tracing.watch import Watch
-from autograd.compiler.update import Group, Rule, Stepper
+from autograd.compiler.update import Group, Rule
 from autograd.interop.collector import collector_paused
+from autograd.interop.unedited import Unedited
 from autograd.reductions import holds
 from autograd.source import describe, here, is_library, mark_call
 from autograd.value import notify
@@ -33,6 +35,7 @@ __all__ = [
     "Snapshot",
     "Stepper",
     "Transparent",
+    "Unedited",
     "Watch",
     "ambient",
     "collector_paused",

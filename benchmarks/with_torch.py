@@ -79,7 +79,7 @@ def gpt(p: Any, tokens: Any) -> Any:
 MODELS = {model.__name__: model for model in (rnn, transformer, cnn, lstm, gpt)}
 
 
-def fit(name: str, clips: bool = False, dtype: Any = torch.float64) -> Entry:
+def fit(name: str, dtype: Any = torch.float64) -> Entry:
     task = work.training(name)
     p = {key: torch.tensor(array, dtype=dtype, requires_grad=True) for key, array in task.model.state_dict().items()}
     forward = MODELS.get(task.kind) or partial(mlp, activation=getattr(torch, task.kind))
@@ -94,8 +94,6 @@ def fit(name: str, clips: bool = False, dtype: Any = torch.float64) -> Entry:
             out = forward(p, X)
             loss = F.cross_entropy(out, y.flatten()) if task.classifies else F.mse_loss(out.flatten(), y)
             loss.backward()
-            if clips:
-                torch.nn.utils.clip_grad_norm_(p.values(), work.CLIP_NORM)
             optimizer.step()
             total += loss.item()
         return total / work.BATCHES
@@ -103,4 +101,28 @@ def fit(name: str, clips: bool = False, dtype: Any = torch.float64) -> Entry:
     return Entry([epoch(), epoch()], epoch, work.BATCHES)
 
 
-clipping_loop, float32 = partial(fit, clips=True), partial(fit, dtype=torch.float32)
+float32 = partial(fit, dtype=torch.float32)
+
+
+def clipping_loop(name: str) -> Entry:
+    """Line for line the same loop as ours, on a module."""
+    task, stages = work.training(name), list[Any]()
+    arrays = iter(task.model.state_dict().values())
+    for weight, bias in zip(arrays, arrays, strict=True):
+        stages += [torch.nn.Linear(*weight.T.shape, dtype=torch.float64), torch.nn.ReLU()]
+        stages[-2].load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    model = torch.nn.Sequential(*stages[:-1])
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    batches = list(zip(torch.tensor(task.X).split(task.batch), torch.tensor(task.y).split(task.batch), strict=True))
+
+    def epoch() -> float:
+        total = 0.0
+        for X, y in batches:
+            model.zero_grad()
+            (loss := F.mse_loss(model(X).flatten(), y)).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), work.CLIP_NORM)
+            optimizer.step()
+            total += loss.item()
+        return total / work.BATCHES
+
+    return Entry([epoch(), epoch()], epoch, work.BATCHES)

@@ -4,7 +4,6 @@ It only reads attributes. The one method that it calls is a Module's own `parame
 """
 
 import dataclasses
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -101,7 +100,7 @@ class Walk:
     def __init__(self, model: Any) -> None:
         self.model, self.places = model, list[Place]()
         self._snapshot, self._entered = Snapshot(), dict[int, Any]()
-        self._is_repeatable, self._copy = True, list[Value]()
+        self._is_repeatable = True
         self._visit(Place(model))
         self._snapshot.seal({})
 
@@ -113,7 +112,7 @@ class Walk:
         self._entered[id(thing)] = thing
         if isinstance(thing, (list, dict, deque)):
             self._snapshot.container(thing, None)
-            if type(thing) is list and is_flat(thing):  # the weights are many, and so are not given places
+            if isinstance(thing, list) and is_flat(thing):  # the weights are many, and so are not given places
                 return
         items = list(contents(thing))
         self._watch_attributes(thing, bool(items))
@@ -138,20 +137,13 @@ class Walk:
         for place in self.places:
             if isinstance(place.thing, Value):
                 yield place.thing, place, None
-            elif type(place.thing) is list and is_flat(place.thing):
+            elif isinstance(place.thing, list) and is_flat(place.thing):
                 yield from ((x, place, i) for i, x in enumerate(place.thing) if isinstance(x, Value))
 
     @cached_property
     def parameters(self) -> list[Value]:
         """The leaves, each once."""
         return list({id(x): x for x, _, _ in self.values() if is_parameter(x)}.values())
-
-    def copy_of_parameters(self) -> list[Value]:
-        """Making a list visits every Value. So the last copy serves again, if it has been dropped unchanged."""
-        copy = self._copy
-        if sys.getrefcount(self._copy) > 3 or copy != self.parameters:  # the attribute, the variable, the argument
-            copy = self._copy = list(self.parameters)
-        return copy
 
     @cached_property
     def vector(self) -> Vector:

@@ -196,7 +196,7 @@ class Runner(Transparent):
             check(executable.results)
             totals, gradient = executable.mean_gradient(rows)
             if executable.weights.are_leaves:
-                executable.weights.update_grad(np.add, gradient)
+                executable.weights.add_to_grad(gradient)
             elif executable.weights.values:  # some were computed, so the gradient flows on through their own graphs
                 dot(executable.weights.values, gradient.tolist()).backward()
             return totals

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import DATA, GRAD, Floats, Integers, Vector
-from autograd.compiler import evaluator
-from autograd.compiler.backends.llvm import jit
-from autograd.compiler.backends.llvm.machine import Machine
+from autograd.arrays import Integers
 from autograd.compiler.ir import Instruction, Map, Product, Program, Statement, assign, flattened, mask
 from autograd.compiler.terms import Apply, Load, Term, fold, rebuilt
 from autograd.op import real
@@ -151,41 +148,3 @@ def _runs(slots: Integers, places: Integers) -> list[Integers]:
     ordered = places[np.argsort(slots[places])]
     runs = np.split(ordered, np.flatnonzero(np.diff(slots[ordered]) != 1) + 1)
     return [run for run in (runs if len(runs) <= _MOST_RUNS else [ordered]) if len(run)]
-
-
-class Stepper:
-    """One step at a time, on Values."""
-
-    def __init__(self, count: int, groups: Sequence[Group]) -> None:
-        nothing = np.zeros(0, int)
-        program, w = Program((), nothing > 0, nothing, nothing, np.zeros(0)).with_block(count + -count % 8, False)
-        program, grad = program.with_block(len(w), False)
-        updater = Updater(program, w[:count], grad[:count], groups, clips=False)
-        code = (*updater.before, *updater.shares[0][1], *updater.after)
-        used = mask(len(updater.program.block), (index for each in code for index in [*each.reads, *each.writes]))
-        self._fields = [field for field, index in enumerate(updater.state) if used[index].any()]
-        slots: dict[Any, Integers] = {"w": w[:count], "grad": grad[:count], "shared": updater.shared}
-        slots |= {field: updater.state[field] for field in self._fields}
-        self._program = replace(updater.program, code=code, inputs=slots, outputs=slots)
-        self._machine = Machine(self._program) if jit.is_available() else None
-        self._places = {name: slice(index[0], index[-1] + 1) for name, index in slots.items()}
-
-    def step(self, weights: Vector, state: Floats, groups: Sequence[Group], steps: int) -> bool:
-        """Update the weights and `state`; or change neither and return False, if anything would not be finite."""
-        numbers = self._machine.memory().numbers if self._machine else np.empty(len(self._program.block))
-        slots: Any = {name: numbers[places] for name, places in self._places.items()}
-        weights.read(DATA, slots["w"])
-        weights.read(GRAD, slots["grad"])
-        slots["shared"][:] = Updater.numbers(groups, steps)
-        for field in self._fields:
-            slots[field][:] = state[field]
-        if self._machine:
-            self._machine.run(self._machine.memory())
-        else:
-            slots = evaluator.evaluate(self._program, slots)
-        if slots["shared"][2] != 0:
-            return False
-        weights.data = slots["w"]
-        for field in self._fields:
-            state[field] = slots[field]
-        return True

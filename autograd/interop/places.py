@@ -25,27 +25,27 @@ class Places:
 
     def __init__(self, index: Any) -> None:
         starts = np.flatnonzero(np.diff(index, prepend=-2) != 1)
-        self._index: Any = slice(index[0], index[-1] + 1) if len(starts) == 1 else index
+        self.index: Any = slice(index[0], index[-1] + 1) if len(starts) == 1 else index
         self._grids = _grids(index, starts) if len(starts) > 1 else None
 
     def gather(self, source: Any, out: Any) -> None:
         """`out[:] = source[index]`."""
         if not self._grids:
-            out[:] = source[self._index]
+            out[:] = source[self.index]
         for grid in self._grids or ():
             out[grid.span].reshape(grid.shape)[...] = grid.within(source)
 
     def scatter(self, numbers: Any, target: Any, operation: np.ufunc | None = None) -> None:
         """`target[index] = numbers`, or `operation(target[index], numbers)`."""
         if self._grids:
-            numbers = np.broadcast_to(numbers, len(self._index)) if np.ndim(numbers) == 0 else np.asarray(numbers)
+            numbers = np.broadcast_to(numbers, len(self.index)) if np.ndim(numbers) == 0 else np.asarray(numbers)
             parts = [(grid.within(target), numbers[grid.span].reshape(grid.shape)) for grid in self._grids]
         else:
-            parts = [(target[self._index], numbers)]
+            parts = [(target[self.index], numbers)]
         for view, part in parts:
             operation(view, part, out=view) if operation else np.copyto(view, part)
-        if not self._grids and type(self._index) is not slice:
-            target[self._index] = view
+        if not self._grids and type(self.index) is not slice:
+            target[self.index] = view
 
 
 def _grids(index: Any, starts: Any) -> list[_Grid] | None:

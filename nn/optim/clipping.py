@@ -12,18 +12,17 @@ from nn.optim.groups import distinct_leaves
 
 def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
     """Scale the gradients down so that their Euclidean norm is at most `max_norm`. Returns the norm before."""
-    values = parameters if isinstance(parameters, list) or not isinstance(parameters, Iterable) else list(parameters)
-    return clip(Vector.holding(values) or Vector(distinct_leaves(values)), max_norm)
+    return clip(Vector.of_list(parameters) or Vector(distinct_leaves(parameters)), max_norm)
 
 
 def clip(vector: Vector, max_norm: float) -> float:
     """The same, for parameters that have been checked."""
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be at least 0, but is {max_norm}")
-    gradient = vector.grad
-    norm = math.sqrt(np.einsum("i,i", gradient, gradient))
-    if not 1e-150 < norm < 1e150:  # the squares may have left the range of floats
-        norm = math.hypot(*gradient.tolist())
-    if math.isfinite(norm) and (scale := max_norm / (norm + 1e-6)) < 1:
-        vector.update_grad(np.multiply, scale)
+    with vector.arrays() as (_, gradient):
+        norm = math.sqrt(np.einsum("i,i", gradient, gradient))
+        if not 1e-150 < norm < 1e150:  # the squares may have left the range of floats
+            norm = math.hypot(*gradient.tolist())
+        if math.isfinite(norm) and (scale := max_norm / (norm + 1e-6)) < 1:
+            gradient *= scale
     return norm

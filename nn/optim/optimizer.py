@@ -177,7 +177,7 @@ class Optimizer:
     def load_state_dict(self, arrays: Mapping[str, ArrayLike]) -> None:
         """Continue from a `state_dict`; or, if it does not fit, change nothing."""
         found = checked(arrays, {name: array.shape for name, array in self.state_dict().items()})
-        state = found.pop("state")
+        state = np.array(found.pop("state"), np.float64, order="C")
         numbers = {name: setting(name.rpartition(".")[2], float(number)) for name, number in found.items()}
         vars(self).update({name: numbers[name] for name in self._names}, steps=int(numbers["steps"]), state=state)
         for place, group in enumerate(self.param_groups if len(self.param_groups) > 1 else ()):

@@ -148,7 +148,7 @@ def _within(name: str, thing: Any) -> Iterator[tuple[str, Value]]:
         if isinstance(item, Value):
             room += 2
             yield place, item
-        elif type(item) is list and item and isinstance(item[0], Value):
+        elif isinstance(item, list) and item and isinstance(item[0], Value):
             yield from ((f"{place}[{i}]", x) for i, x in enumerate(item) if isinstance(x, Value))
         elif not is_module(item) and not isinstance(item, type):
             is_record = not isinstance(item, Collection)

@@ -6,6 +6,7 @@ from operator import is_
 from typing import Any
 
 from autograd.compiler.shapes import NUMBERS
+from autograd.interop.unedited import Unedited
 from autograd.value import Value, serials
 
 SCALARS = {*NUMBERS, str}
@@ -19,17 +20,22 @@ class Glance:
         namespaces: list[dict[str, Any]], growing: list[dict[str, Any]],
     ) -> None:  # fmt: skip
         """The order within `containers` matters. In `growing`, only a new name does."""
+        unedited = [x for x in containers if type(x) is Unedited]
+        containers = [x for x in containers if type(x) is not Unedited]
         # `==` is much the quickest test, wherever it can mistake nothing for what was there.
         whole = {id(x): x for x in [*namespaces, *growing] if _are_unique(x.values())}
         whole |= {id(x): x for x in containers if _is_flat(x)}
-        self._whole, self._copies = list(whole.values()), [x.copy() for x in whole.values()]
+        self._whole, self._copies = (
+            list(whole.values()),
+            [dict(x) if isinstance(x, dict) else list(x) for x in whole.values()],
+        )
 
         others = [x for x in [*containers, *namespaces] if id(x) not in whole]
         self._views = [*others, *(x.values() for x in others if isinstance(x, dict))]
         self._sized = [*others, *(x for x in growing if id(x) not in whole)]
         self._dicts, self._keys = _unzipped(pair for pair in entries if id(pair[0]) not in whole)
         self._holders, self._names = _unzipped(pair for pair in attributes if pair[1] != "__class__")
-        self._objects = [holder for holder, name in attributes if name == "__class__"]
+        self._objects = [holder for holder, name in attributes if name == "__class__"] + unedited
         self.held, self._outline = list(self._read()), self._read_outline()
 
     def _read(self) -> Iterator[Any]:
@@ -52,6 +58,10 @@ def _unzipped(pairs: Iterable[tuple[Any, str]]) -> tuple[list[Any], list[str]]:
     return [first for first, _ in listed], [second for _, second in listed]
 
 
+def _is_list(thing: Any) -> bool:
+    return isinstance(thing, list) and type(thing).__eq__ is list.__eq__
+
+
 def _is_unique(kind: type) -> bool:
     """Whether an object of this class equals only itself."""
     return kind.__eq__ is object.__eq__ or kind is type(None) or issubclass(kind, Value)  # type: ignore[comparison-overlap]
@@ -59,12 +69,12 @@ def _is_unique(kind: type) -> bool:
 
 def _are_unique(things: Iterable[Any]) -> bool:
     """A list of such objects counts too, since an equal list would serve as well."""
-    return all(all(map(_is_unique, set(map(type, x)))) if type(x) is list else _is_unique(type(x)) for x in things)
+    return all(all(map(_is_unique, set(map(type, x)))) if _is_list(x) else _is_unique(type(x)) for x in things)
 
 
 def _is_flat(container: Any) -> bool:
     """Whether it is a list of only such objects, numbers, strings and tuples of those."""
-    if type(container) is not list or len(container) <= 4:
+    if not _is_list(container) or len(container) <= 4:
         return False
     kinds = set(map(type, container))
     if kinds == {tuple}:

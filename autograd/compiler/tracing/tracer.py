@@ -17,7 +17,7 @@ from autograd.compiler.errors import Refusal
 from autograd.compiler.graph import CONSTANT, INPUT, VECTOR, WEIGHT, Graph
 from autograd.compiler.tracing.vectors import Halves, Vectors
 from autograd.op import Reduction
-from autograd.reductions import DOT, TAKE, shortcuts
+from autograd.reductions import DOT, TAKE, dot, shortcuts
 from autograd.source import Call, here
 from autograd.value import Value, observers
 
@@ -165,12 +165,16 @@ class Tracer(Listener):
         return self.graph.node(VECTOR, self._arguments(inputs, numbers))
 
     def _remember(self, value: Value, op: Any, args: tuple[int, ...]) -> None:
-        graph, call = self.graph, value._call
+        graph, call, offset = self.graph, value._call, value._offset
         if graph.are_constant(args):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._out)
             return
+        if op is DOT:  # its site is the call of `dot`, whichever way that then made it
+            while call.code is not dot.__code__ and call.caller is not None:
+                call = call.caller
+            offset = 0
         caller = self.callers.get(call) or graph.sites.caller_of(call, self.callers)
-        self.nodes[id(value)] = graph.node(op, args, graph.sites.number(caller, call.code, value._offset))
+        self.nodes[id(value)] = graph.node(op, args, graph.sites.number(caller, call.code, offset))
 
     def node(self, x: Any) -> int:
         """The node of a Value or a plain number. A Value that the run did not make is a weight."""

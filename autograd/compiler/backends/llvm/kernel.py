@@ -1,6 +1,6 @@
 """What the code of every instruction needs: a function to write in, and the addresses of slots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,12 +33,14 @@ class Layout:
     lanes: int
     callback: Callable[[CustomOp], int]
     copies: int = 1  # of the slots, one after another: two, if each thread takes half of a batch
+    outside: Sequence[Integers] = ()  # runs of slots that are in the caller's arrays. The memory says how far off
 
     def __post_init__(self) -> None:
         ends = np.cumsum(np.where(self.program.varying, self.lanes, 1))
         self.address, self.size = np.append(0, ends[:-1]), int(ends[-1]) if len(ends) else 0
         self.size += -self.size % 8
-        self.mailbox = self.size * self.copies
+        self.distances = self.size * self.copies
+        self.mailbox = self.distances + len(self.outside)
         self.declarations: set[str] = set()
         self.tables: dict[bytes, int] = {}
         self._table_size = 0
@@ -107,6 +109,10 @@ class Address:
         self.is_varying = kernel.layout.program.is_varying(index)
         places = kernel.layout.address[index]
         self._base = kernel.place(int(places.flat[0]))
+        for number, slots in enumerate(kernel.layout.outside):
+            if slots[0] <= index.flat[0] <= slots[-1]:
+                distance = self._b.offset(MEMORY, kernel.layout.distances + number)
+                self._base = self._b.add(self._base, self._b.load(distance, "i64", stable=True))
         places = places - places.flat[0]
         self._is_split = index.ndim == 1 or bool((places == places[:, :1] + places[:1]).all())
         axes = [places[:, 0], places[0]] if index.ndim == 2 and self._is_split else [places.ravel()]

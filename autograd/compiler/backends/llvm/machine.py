@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,12 @@ class Memory:
             self.numbers[layout.address[layout.program.constant_slots] + copy * layout.size] = layout.program.constants
         self.mailbox = self.numbers[layout.mailbox :].view(np.int64)
         self.pointer = self.numbers.ctypes.data
+        self._distances = self.numbers[layout.distances : layout.mailbox].view(np.int64)
+        self._firsts = [self.pointer + 8 * int(layout.address[slots[0]]) for slots in layout.outside]
+
+    def attach(self, arrays: Sequence[Floats]) -> None:
+        """Let some contiguous arrays be the layout's `outside` slots."""
+        self._distances[:] = [(address_of(x) - first) // 8 for x, first in zip(arrays, self._firsts, strict=True)]
 
 
 class Machine:
@@ -51,13 +58,13 @@ class Machine:
 
     def __init__(
         self, program: Program, ports: Ports = Ports(), lanes: int | None = None, update: Update | None = None,  # noqa: B008
-        target: Target | None = None, copies: int = 1,
+        target: Target | None = None, copies: int = 1, outside: Sequence[Integers] = (),
     ) -> None:  # fmt: skip
         """`lanes` is how many rows it works on at once."""
         target = target or jit.host()
         self.program, self.ports, self._callbacks = program, ports, dict[CustomOp, Any]()
         self.layout = layout = Layout(
-            program, target, lanes or lanes_for(program, None, target), self._callback, copies
+            program, target, lanes or lanes_for(program, None, target), self._callback, copies, outside
         )
         writer = ModuleWriter(layout)
         self._code = jit.machine_code(writer.text(ports, update), target)
