@@ -18,6 +18,7 @@ check: .venv/dev.installed node_modules
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/under_load.py
 	$(BIN)/python benchmarks/scaling.py
 
 pictures: .venv/dev.installed

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 def best_seconds(run: Callable[[], object], rounds: int = 5) -> float:
     """The best of several rounds, each of 0.2 s or more. The collector stays on, as it does for users."""
+    run()  # which may compile
     timer = timeit.Timer(run, gc.enable)
     number, first = timer.autorange()
     return min(first, *timer.repeat(rounds - 1, number)) / number
