@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, overload
 
 from autograd.backprop import topological_order
 from autograd.graph import local_derivatives
+from autograd.interop.collector import collector_paused
 from autograd.rules import attach, times
 from autograd.value import Scalar, Value, as_value, notify
 
@@ -118,6 +119,7 @@ def _values(xs: Any) -> list[Value]:
     return values
 
 
+@collector_paused()
 def _sweep(
     sweep: Any, order: list[Value], derivatives: Derivatives, totals: Totals, wanted: list[Value]
 ) -> list[Value]:
