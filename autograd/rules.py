@@ -135,7 +135,7 @@ floordiv: Binary = binary("floordiv", operator.floordiv, flat, flat)
 
 # At 0, relu and abs have slope 0, and leaky_relu has its leak.
 step: Unary = unary("step", lambda x: 1.0 if x > 0 else 0.0 if x <= 0 else x, flat)
-relu: Unary = unary("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: step(out))
+relu: Unary = unary("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: step(x))
 absolute: Unary = unary("abs", math.fabs, lambda x, out: sign(x))
 leaky: Binary = binary(
     "leaky_relu",

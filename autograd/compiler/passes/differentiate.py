@@ -218,6 +218,8 @@ def _slope(op: Op, place: int, *terms: Any) -> Any:
             f"a partial of the op {op.name!r} runs only on floats, so it cannot be differentiated again. "
             "Write it with ops, and with autograd.where in place of a branch."
         )
+    if op is rules.relu:  # its slope is the same at its result, so its input need not be kept
+        return rules.step(terms[-1])
     try:
         slope = op.partials[place](*terms)
         return slope if isinstance(slope, Symbol) else real(slope)
