@@ -1,5 +1,7 @@
 import math
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import autograd as ag
 import nn
 import viz
 from autograd import Value
+from autograd.op import OPS
 from viz.__main__ import main
 
 
@@ -66,6 +69,15 @@ def test_slides_have_one_page_for_each_step(engine, tmp_path):
     assert Image.open(explanation.save(tmp_path / "a.gif")).n_frames == len(pages)
     tex = explanation.save(tmp_path / "a.tex").read_text("utf-8")
     assert r"x\_1 \& 50\%" in tex and r"\begin{tabular}" in tex
+
+
+def test_the_table_is_plain_latex(tmp_path):
+    w, λ = Value(0.5, "[w_1] & 50% {θ} #$^~\\"), Value(1.5, "*Δ")
+    y = ag.sum(op(*[w, λ, w][: len(op.partials)]) for name, op in OPS.items() if name in ag.__all__) * λ
+    assert viz.explain(y).save(tmp_path / "steps.tex").read_text("utf-8").isascii()
+    if shutil.which("pdflatex"):
+        document = r"\documentclass{article}\begin{document}\input{steps}\end{document}"
+        subprocess.run(["pdflatex", "-halt-on-error", document], cwd=tmp_path, check=True, capture_output=True)
 
 
 def test_a_page_holds_only_the_statements_that_made_the_graph():

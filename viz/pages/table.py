@@ -1,5 +1,6 @@
 """The passes through a graph as tables, in plain text or LaTeX."""
 
+import unicodedata
 from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
@@ -10,10 +11,16 @@ from viz import text
 from viz.graph import formula
 from viz.graph.graph import Graph
 
+_GREEK = {  # the letters that LaTeX has commands for
+    letter: f"$\\{name.title() if letter.isupper() else name}$"
+    for letter in "αβγδζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΥΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
 _LATEX = {
     "·": r"$\cdot$", "×": r"$\times$", "−": "$-$", "≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$", "<": "$<$", ">": "$>$",
-    "Φ": r"$\Phi$", "φ": r"$\varphi$", "…": r"\ldots{}", "^": r"\^{}", "~": r"\~{}", "\\": r"\textbackslash{}",
-    "[": "{[}", "]": "{]}", "|": "$|$", **{c: "\\" + c for c in "&%$#_{}"},
+    **_GREEK, "φ": r"$\varphi$", "ε": r"$\varepsilon$", "*": "{*}", "…": r"\ldots{}", "^": r"\^{}",
+    "~": r"\~{}", "\\": r"\textbackslash{}", "[": "{[}", "]": "{]}", "|": "$|$",
+    **{c: "\\" + c for c in "&%$#_{}"},
 }  # fmt: skip
 
 
