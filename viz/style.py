@@ -28,6 +28,7 @@ BOXES = {
     "call": {"style": "filled", "fillcolor": "#EEF1F4", "shape": "box3d", "margin": "0.13,0.09"},
     "stretch": {"style": "rounded,filled,dashed", "fillcolor": "#EEF1F4"},
 }
+FRAME = {"style": "rounded", "color": FAINT}
 ROOT = {"fillcolor": "#D3F0E4", "color": "#00674B", "penwidth": "2.6"}
 IDLE = {"fillcolor": "#E4E6E9", "color": GREY}
 FAULT = {"fillcolor": "#FBDDCB", "color": VERMILLION, "penwidth": "2.6"}

@@ -166,7 +166,8 @@ def test_users_modules_fold():
             return x
 
     first, second = Block(), Block()
-    assert titles(viz.draw(second(first(Value(1)))))[1:] == ["first", "second"]
+    assert titles(viz.draw(second(first(Value(1))), depth=0))[1:] == ["first", "second"]
+    assert all(f">{name}<" in viz.draw(second(first(Value(1)))).source for name in ("first", "second", "step 49"))
 
 
 def test_requests_that_cannot_be_met(tmp_path):

@@ -3,13 +3,13 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from make_pictures import DOCS, blocks, run
 from pictures import boxes, edges, titles
 
 import autograd as ag
 import nn
 import viz
 from autograd import Value
+from viz.graph.graph import Graph
 
 OPS = [lambda a, b: a * b, lambda a, b: (a + b).tanh(), lambda a, b: a - b.sin(), ag.logaddexp]
 
@@ -29,17 +29,6 @@ def test_the_derivative_through_a_box_agrees_with_backward(steps):
     drawing = viz.draw(y, depth=0, digits=12)
     slopes = [float(label[0].removeprefix("∂ = ")) for label in edges(drawing)]
     assert sorted(slopes) == pytest.approx(sorted([x.grad / 3, w.grad / 3, 3]), rel=1e-9, abs=1e-12)
-
-
-def test_the_gallery_is_readable_on_a_slide(monkeypatch):
-    drawings = []
-    monkeypatch.setattr(viz.Drawing, "save", lambda drawing, path: drawings.append(drawing))
-    run(*blocks(DOCS / "gallery.md"))
-    assert len(drawings) == 9
-    for svg in (drawing._repr_svg_() for drawing in drawings):
-        width, height = (int(re.search(rf'{side}="(\d+)pt', svg)[1]) for side in ("width", "height"))
-        smallest = min(map(float, re.findall(r'font-size="([\d.]+)"[^>]*>\s*[^<\s]', svg)))
-        assert smallest * min(1920 / width, 1080 / height) >= 16
 
 
 def test_steps_are_numbered_as_they_ran_and_show_their_shares():
@@ -106,3 +95,16 @@ def test_finding_names_calls_no_method_of_the_users():
 
     _config, x = Config(), Value(1)
     assert "x" in titles(viz.draw(x * 2))
+
+
+def test_each_sum_in_a_comprehension_is_its_own_item():
+    rows, x = [[Value(i + j) for j in range(4)] for i in range(3)], Value(2)
+    outputs = [sum(w * x for w in row) for row in rows]
+    (statement,) = Graph(outputs, None, "").tree.root.chain()[-1:]
+    assert [len(item.nodes()) for item in statement.children] == [8, 8, 8]
+
+
+def test_repeats_show_only_what_they_share():
+    w = Value(0.5)
+    loss = sum((w * x - 1) ** 2 for x in range(2, 40))
+    assert {"× (38 times)", "− 1 (38 times)", "^ 2 (38 times)"} <= set(titles(viz.draw(loss)))

@@ -19,7 +19,7 @@ Way = Literal["each", "repeats", "ends"]
 
 ON_A_SLIDE, USUAL, MOST = (48, 90), (60, 120), (400, 800)  # boxes and links; the last is what Graphviz lays out quickly
 _COLUMNS, _ROWS = 13, 12  # more than a slide holds, even of small boxes
-_KEPT_AT_EACH_END, _MOST_SIDE_BY_SIDE, _NEIGHBOURS = 2, 4, 12
+_KEPT_AT_EACH_END, _MOST_SIDE_BY_SIDE, _NEIGHBOURS, _FEW_OPS = 2, 4, 12, 12
 
 
 def candidates(graph: Graph, start: list[Box]) -> list[View]:
@@ -35,7 +35,10 @@ def candidates(graph: Graph, start: list[Box]) -> list[View]:
                 continue
             fitting = [view for view in (View(graph, cut, spread) for spread in (1, 8)) if _may_fit(view)]
             if fitting or (way == "ends" and len(boxes) == 1):
-                views += [View(graph, cut, 0)] * (len(boxes) == 1) + fitting
+                if len(boxes) == 1:  # something to fall back on, if it cannot be wrapped into rows after all
+                    is_long = way == "each" and len(cut) > _COLUMNS // 2
+                    views += [View(graph, _opened(boxes[0], "ends"), 1)] * is_long + [View(graph, cut, 0)]
+                views += fitting
                 boxes, waiting = cut, waiting + _by_key([inner for each in opened.values() for inner in each])
                 break
     return (
@@ -52,10 +55,13 @@ def _ways(graph: Graph, box: Box, is_first: bool) -> Iterator[Way]:
     is_sequence = any(graph.tree.is_sequence(x) for x in children if x.ordinal == 1)
     if len(box.parts) == 1 and (most <= _MOST_SIDE_BY_SIDE or is_sequence or len(box.nodes) < 8 * most):
         yield "each"
-    is_one_layer = any(x.kind == "module" for x in chain) and all(x.kind == "op" for x in children)
-    if (len(box.parts) > 1 or (most > 1 and not is_sequence)) and (is_first or not is_one_layer):
+    # A layer, or a function such as `linear`, says more by its name than its many ops would.
+    is_innermost = not any(x.is_call for x in chain[-1].walk() if x is not chain[-1])
+    is_layer = is_innermost and any(x.kind == "module" or (x.is_call and len(x.nodes()) > _FEW_OPS) for x in chain)
+    is_layer |= len(box.parts) > 1 and any(x.kind == "module" and hasattr(x.subject, "neurons") for x in chain)
+    if (len(box.parts) > 1 or (most > 1 and not is_sequence)) and (is_first or not is_layer):
         yield "repeats"
-    if len(box.parts) == 1 and (is_first or is_sequence):
+    if len(box.parts) == 1 and (is_first or (is_sequence and children[0].kind != "op")):
         yield "ends"
 
 
@@ -99,9 +105,8 @@ def _may_fit(view: View) -> bool:
         for column in range(columns)
         if any(box.kind != "op" and box.parts and view.rank[box] == column for box in view.boxes)
     )
-    return (columns + 0.5 * large <= _COLUMNS and rows <= _ROWS - 3 * bool(large)) or (
-        columns <= 8 and rows <= _COLUMNS
-    )
+    lines = -(-(columns + 0.5 * large) // _COLUMNS)  # that it would wrap into
+    return (lines <= 3 and lines * rows <= _ROWS - 3 * bool(large)) or (columns <= 8 and rows <= _COLUMNS)
 
 
 def at_depth(graph: Graph, start: list[Box], depth: int) -> View | None:

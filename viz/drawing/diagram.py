@@ -1,19 +1,19 @@
-"""A view as DOT, and the choice of the view and the direction that fit a slide."""
+"""A view as DOT."""
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import graphviz
 
 from viz import style
-from viz.drawing import engine
-from viz.drawing.labels import Labels, Line, Options
-from viz.drawing.view import Box, Link, View
+from viz.drawing.labels import Labels, Line
+from viz.drawing.layout import Edge, Layout
+from viz.drawing.view import Box, Link
 from viz.style import markup
 
-_TRIED_AT_ONCE, _WRAP = 3, 16
+_WRAP, _MOMENT_CAPTION = 16, (760, 60)
 _LINE = 1.25 * style.SIZE
 
 
@@ -26,19 +26,29 @@ class Moment(NamedTuple):
 
 
 class Diagram(NamedTuple):
-    """A `compact` one wraps its titles."""
+    """A `compact` one wraps its titles. Graphviz lays it out, unless its layout is `fixed`."""
 
     labels: Labels
     direction: str
     compact: bool = False
+    fixed: Layout | None = None
+
+    def _caption(self) -> list[str]:
+        return self.labels.caption(self.fixed and max(60, int(self.fixed.size[0] / 7)))
+
+    def caption_size(self, moment: Moment | None) -> tuple[float, float]:
+        """About the room that the caption takes."""
+        lines = self._caption()
+        width, height = _MOMENT_CAPTION if moment else (max(map(style.width, lines), default=0), _LINE * len(lines))
+        return width, height + _LINE
 
     def source(self, moment: Moment | None = None) -> str:
         """The DOT. For a moment, every label takes the room of its final words, so that all have one layout."""
         view, labels = self.labels.view, self.labels
-        caption = [markup(line, style.GREY) for line in labels.caption()]
+        caption = [markup(line, style.GREY) for line in self._caption()]
         if moment:
             caption = [markup(line, size=style.SIZE + 2) for line in moment.caption]
-        footer = style.stacked(markup(" ", size=6), *caption, size=(760, 60) if moment else None)
+        footer = style.stacked(markup(" ", size=6), *caption, size=_MOMENT_CAPTION if moment else None)
         dot = graphviz.Digraph(
             graph_attr=style.PAGE | {"rankdir": self.direction, "nodesep": "0.16", "ranksep": "0.2", "label": footer},
             node_attr=style.NODE | {"shape": "box", "margin": "0.08,0.05", "height": "0.4"},
@@ -47,18 +57,20 @@ class Diagram(NamedTuple):
         ids = {
             box: f"n{i}" for i, box in enumerate(sorted(view.boxes, key=lambda box: (bool(box.parts), box.nodes[0])))
         }
+        dot.graph_attr |= {"layout": "nop2"} if self.fixed else {}
         self._add_boxes(dot, list(ids), 0, ids, moment)
         slopes = {link: labels.derivative(link) for link in labels.of_link}
         largest = max((abs(x) for x in slopes.values() if x is not None and math.isfinite(x)), default=0)
-        for link, slope in slopes.items():
+        for number, (link, slope) in enumerate(slopes.items()):
             is_told = slope is not None and not labels.options.blank and (not moment or moment.knows(link, "backward"))
             look = style.signed_edge(slope or 0, largest) if is_told else {"color": style.GREY}
             look |= style.LIT if moment and link in moment.lit else {}
             look |= {"weight": "8"} if link.source.parts and link.target.kind != "op" else {}
+            look |= {"id": f"e{number}"} | (_route(self.fixed.edges[f"e{number}"]) if self.fixed else {})
             dot.edge(
                 ids[link.source], ids[link.target], self._label(link, labels.of_link[link], moment) or None, **look
             )
-        if view.shared:  # they have no edges, so say where they go
+        if view.shared and not self.fixed:  # they have no edges, so say where they go
             first = next(link.target for link in view.links if link.source in view.shared)
             for box in view.shared:
                 dot.edge(ids[box], ids[first], style="invis")
@@ -71,20 +83,31 @@ class Diagram(NamedTuple):
                 frames.setdefault(box.frames[depth], []).append(box)
             else:
                 lines = [part for line in self.labels.of_box[box] for part in self._wrapped(box, line)]
-                dot.node(ids[box], self._label(box, lines, moment), **self._look(box, moment))
+                place = {"pos": _at(self.fixed.boxes[ids[box]].centre)} if self.fixed else {}
+                dot.node(ids[box], self._label(box, lines, moment), **self._look(box, moment), **place)
         for opened, inside in frames.items():
-            if not (heading := self.labels.frame(opened)):
+            name, heading = f"cluster_{depth}_{ids[inside[0]]}", self.labels.frame(opened)
+            if heading and not self.fixed:
+                with dot.subgraph(name=name) as frame:
+                    frame.attr(
+                        label=style.stacked(markup(heading, style.GREY)), labeljust="l", margin="6", **style.FRAME
+                    )
+                    self._add_boxes(frame, inside, depth + 1, ids, moment)
+            else:
+                self._add_pieces_of_frame(dot, name, heading)
                 self._add_boxes(dot, inside, depth + 1, ids, moment)
-                continue
-            with dot.subgraph(name=f"cluster_{depth}_{ids[inside[0]]}") as frame:
-                frame.attr(
-                    label=style.stacked(markup(heading, style.GREY)),
-                    labeljust="l",
-                    style="rounded",
-                    color=style.FAINT,
-                    margin="6",
-                )
-                self._add_boxes(frame, inside, depth + 1, ids, moment)
+
+    def _add_pieces_of_frame(self, dot: Any, name: str, heading: str) -> None:
+        pieces = (
+            [(key, x) for key, x in self.fixed.frames.items() if key.partition("/")[0] == name] if self.fixed else []
+        )
+        for number, (key, (outline, heading_width)) in enumerate(pieces):
+            width, height = outline.size
+            words = "… " * bool(number) + heading if heading_width else " "
+            cell = f'<td align="left" width="{width - 16:.0f}">{markup(words, style.GREY)}</td>'
+            label = f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>'
+            look = style.FRAME | {"class": "frame", "width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
+            dot.node(key.removeprefix("cluster_"), label, pos=_at(outline.centre), labelloc="t", **look)
 
     def _wrapped(self, box: Box, line: Line) -> list[Line]:
         room = _WRAP if self.compact else 44
@@ -115,23 +138,14 @@ class Diagram(NamedTuple):
         )
 
 
-def best_fit(views: Sequence[View], options: Options, direction: str | None) -> Diagram:
-    """The last of some views whose text is readable on a slide; or, failing that, whichever is nearest to it."""
-    tried: list[tuple[float, Diagram]] = []
-    for stop in range(len(views), 0, -_TRIED_AT_ONCE):
-        diagrams = []
-        for view in views[max(0, stop - _TRIED_AT_ONCE) : stop][::-1]:
-            labels = Labels(view, options)
-            diagrams += [Diagram(labels, direction or "LR", compact) for compact in (False, True)]
-            diagrams += [Diagram(labels, "TB")] * (direction is None)
-        for diagram, size in zip(diagrams, engine.sizes([each.source() for each in diagrams]), strict=True):
-            tried.append((max(side / room for side, room in zip(size, style.SLIDE, strict=True)), diagram))
-        fitting = [diagram for excess, diagram in tried if excess <= 0.98]
-        if fitting:  # a slide is wide, so a little detail is worth giving up for left to right
-            is_near = [
-                x
-                for x in fitting
-                if x.direction != "TB" and len(x.labels.view.boxes) >= 0.6 * len(fitting[0].labels.view.boxes)
-            ]
-            return (is_near or fitting)[0]
-    return min(tried, key=lambda pair: pair[0])[1]
+def _at(point: Any) -> str:
+    return "{:.1f},{:.1f}".format(*point)
+
+
+def _route(edge: Edge) -> dict[str, str]:
+    """Straight pieces, written as a spline."""
+    first, *others = map(_at, edge.points)
+    spline = " ".join(f"{a} {b} {b}" for a, b in zip([first, *others], others, strict=False))
+    return {"pos": f"e,{_at(edge.tip)} {first} {spline}"} | (
+        {"lp": _at(edge.label.centre + edge.anchor)} if edge.label else {}
+    )

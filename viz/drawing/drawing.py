@@ -13,7 +13,7 @@ from nn.parameters import is_module
 from nn.samples import flatten, whole_number
 from nn.training.running import Loss
 from viz.drawing import cut, engine, network
-from viz.drawing.diagram import best_fit
+from viz.drawing.fitting import best_fit
 from viz.drawing.labels import Options
 from viz.drawing.run import Run
 from viz.graph.graph import Graph

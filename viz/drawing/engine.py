@@ -36,12 +36,6 @@ def render(sources: list[str], form: str) -> list[bytes]:
     )
 
 
-def sizes(sources: list[str]) -> list[tuple[float, float]]:
-    """The width and the height of each picture, in points."""
-    heads = [svg[svg.index(b"<svg") :].split(b'"') for svg in render(sources, "svg")]
-    return [(float(head[1].removesuffix(b"pt")), float(head[3].removesuffix(b"pt"))) for head in heads]
-
-
 def _with_a_font(folder: str) -> dict[str, str]:
     """An environment in which Fontconfig also finds the font that matplotlib ships, since a system may have none."""
     spec = find_spec("matplotlib")

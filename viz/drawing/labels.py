@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import autograd
+from autograd.graph import operands
 from autograd.rules import times
 from viz import style, text
 from viz.drawing.view import Box, Link, View
@@ -38,6 +39,10 @@ class Options:
 
     def number(self, x: float, fewer: int = 0) -> str:
         return BLANK if self.blank else text.number(x, max(1, self.digits - fewer * (self.digits == 4)))
+
+
+def _constants(node: autograd.Value) -> list[float]:
+    return [number for x, number in zip(*operands(node), strict=True) if x is None]
 
 
 class Labels:
@@ -71,7 +76,10 @@ class Labels:
             return title, text.count(len(box.nodes), "op")
         title = graph.names.of(box.nodes[0]) if box.is_single else graph.names.of_several(box.nodes)
         if box.kind == "op":
-            return title, formula.sign(graph.nodes[box.nodes[0]]) + f"  × {len(box.nodes):,}" * (not box.is_single)
+            node, *others = (graph.nodes[node] for node in box.nodes)
+            is_alike = all(_constants(other) == _constants(node) for other in others)
+            sign = formula.sign(node) if is_alike else formula.symbol(node)
+            return title, f"{sign} ({len(box.nodes):,} times)" if others else sign
         if module := next((x for x in [inside, *inside.ancestors()] if x.kind == "module"), None) if inside else None:
             title = title.removeprefix(graph.names.of_module(module.subject) + ".")
         if not box.is_single:
@@ -89,7 +97,9 @@ class Labels:
         if len(box.parts) > 1 and part.kind == "iteration":
             return f"× {text.count(len(box.parts), describe.noun(graph, part))}"
         inside = next((x.parts[0].chain()[-1] for x in box.frames[::-1] if self.frame(x)), None)
-        title, _ = describe.titles(graph, part, inside, numbered=len(box.parts) == 1)
+        title, subtitle = describe.titles(graph, part, inside, numbered=len(box.parts) == 1)
+        if title == describe.repeat(graph, part) and any(x.is_call for x in part.chain()):
+            title += f": {subtitle}"
         is_merged_here = len(box.parts) > (len(box.frames[-1].parts) if box.frames else 1)
         return f"{title} × {text.count(len(box.parts), describe.noun(graph, part))}" if is_merged_here else title
 
@@ -106,7 +116,8 @@ class Labels:
             if box.is_single and self._is_stale(box.nodes[0]) and not options.blank:
                 lines.append(Line(f"{options.number(graph.gradients[box.nodes[0]])} from this graph", style.GREY))
         if box in self.view.shared:
-            lines.append(Line(f"total of {self._uses[box]} uses", style.GREY))
+            uses = sum(len(link.edges) for link in self.view.links if link.source is box)
+            lines.append(Line(f"total of {uses:,} uses", style.GREY))
         for link in self.view.links if self.view.shared else ():
             if link.target is box and link.source in self.view.shared:
                 name = self.titles(link.source)[0] or "input"
@@ -214,8 +225,8 @@ class Labels:
             lines.append(Line(f"adds {number(self.share(link), 1)}", style.BLUE, role="backward"))
         return lines
 
-    def caption(self) -> list[str]:
-        """The key to the picture, and what it hides."""
+    def caption(self, room: int | None = None) -> list[str]:
+        """The key to the picture, and what it hides, in lines of at most `room` characters."""
         graph, view, options = self.graph, self.view, self.options
         if not isinstance(options.caption, bool):
             return [text.label(line, 1000) for line in str(options.caption).splitlines()]
@@ -239,4 +250,6 @@ class Labels:
             notes.append(
                 f"The .grad of {text.count(stale, 'value')} holds more than is from this graph: zero it between passes."
             )
-        return textwrap.wrap(" ".join(notes), 190 if len(view.boxes) > 12 else 110 if len(view.boxes) > 5 else 60)
+        return textwrap.wrap(
+            " ".join(notes), room or (190 if len(view.boxes) > 12 else 110 if len(view.boxes) > 5 else 60)
+        )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from viz import text
 from viz.drawing import cut, engine
-from viz.drawing.diagram import Moment, best_fit
+from viz.drawing.diagram import Moment
+from viz.drawing.fitting import best_fit
 from viz.drawing.labels import Labels, Options
 from viz.drawing.view import Box, Link
 from viz.graph.graph import Graph
@@ -16,7 +17,7 @@ _MILLISECONDS = 1400  # for each frame of a GIF
 def slides(graph: Graph, form: str) -> bytes:
     """The file's content. The graph must have its gradients."""
     views = cut.candidates(graph, cut.focused(graph, None, 0))
-    diagram = best_fit(views, Options(caption=" \n \n \n ", reads_grad=False), None)
+    diagram = best_fit(views, Options(reads_grad=False), None, Moment(lambda owner, role: True, (), [" "]))
     sources = [diagram.source(moment) for moment in _moments(diagram.labels)]
     buffer = io.BytesIO()
     if form == "pdf":

@@ -1,6 +1,7 @@
 """Reading the user's source: the statement that an expression is in, and the loops around it."""
 
 import ast
+import itertools
 import warnings
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class Context(NamedTuple):
     expression: ast.AST | None = None
     name: str = ""  # the variable that is given the expression's value
     container: str = ""  # or the one that is given a list of such
+    is_item: bool = False  # of that list, as opposed to a step on the way to one
 
 
 def context(file: str, span: Span) -> Context:
@@ -49,7 +51,9 @@ def _context(module: ast.Module, span: Span) -> Context:
     ]
     names = assigned(statement) if statement in levels else {}
     container = next((names[x] for x in path if x in names), "")
-    return Context(tuple(levels), statement, path[-1], names.get(path[-1], ""), container)
+    around = itertools.dropwhile(lambda x: x not in names, path[:-1])
+    is_item = all(isinstance(x, (*_COMPREHENSIONS, ast.List, ast.Tuple)) for x in around)
+    return Context(tuple(levels), statement, path[-1], names.get(path[-1], ""), container, is_item)
 
 
 def _positioned_children(node: ast.AST) -> list[ast.AST]:

@@ -105,7 +105,8 @@ class Names:
         source = self._nodes[node].source
         ours = takewhile(source.__ne__, origin(self._nodes[node]).chain())
         is_internal = any(place.call.module is not None for place in ours)  # to one of our layers
-        return "" if is_internal else text.label(self._tree.context(*source).container)
+        here = self._tree.context(*source)
+        return "" if is_internal or (self._nodes[node].op and not here.is_item) else text.label(here.container)
 
     def of_module(self, module: object) -> str:
         """The name of a module; at worst, that of its class."""

@@ -4,6 +4,7 @@ A drawing is a cut through this tree, and a page moves up and down it.
 """
 
 import ast
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -21,6 +22,8 @@ Position = tuple[float, ...]  # offsets: in a function, and then in the comprehe
 
 _COMPOSITES = {*autograd.__all__, *nn.__all__} - {"dot", "sum", "take", "leaky_relu", "fit", "predict", "gradcheck"}
 _INLINE = ("<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>")
+_WITH_A_FRAME = (ast.GeneratorExp, *[ast.ListComp, ast.SetComp, ast.DictComp] * (sys.version_info < (3, 12)))
+_Inner = tuple[ast.AST | None, Call | None]  # the next loop in, and the call that runs it, if it has its own
 
 
 class Part:
@@ -70,7 +73,7 @@ class _Loop:
     def __init__(self) -> None:
         self.iteration: Part | None = None
         self.position: Position = ()
-        self.inner: ast.AST | None = None
+        self.inner: _Inner = None, None
         self.has_several_sites = False
 
 
@@ -116,7 +119,10 @@ class Tree:
             return self._holder(call)
         here, frame = self.context(call, offset), call
         position: Position = (offset, float("inf"))
+        with_frames = [x for x in here.levels if isinstance(x, _WITH_A_FRAME)]
+        runs: dict[ast.AST | None, Call] = {}  # the call that is running each comprehension
         while frame.code.co_name in _INLINE and (outer := _defining_call(frame)):
+            runs |= {with_frames.pop(): frame} if with_frames else {}
             position, frame = (outer[1], *position), outer[0]
         part = self._holder(frame)
         is_running_total = op == "add" and isinstance(here.expression, ast.Call)
@@ -124,8 +130,8 @@ class Tree:
             if level is here.statement:
                 part = self._statement(part, level)
             else:
-                inner = [x for x in here.levels[depth + 1 :] if x is not here.statement]
-                part = self._iteration(part, level, position, inner, is_running_total)
+                inner = next((x for x in here.levels[depth + 1 :] if x is not here.statement), None)
+                part = self._iteration(part, level, position, (inner, runs.get(inner)), is_running_total)
         # The additions of Python's sum come between its terms, but belong together.
         return self._statement(part, here.expression) if is_running_total else part
 
@@ -134,16 +140,17 @@ class Tree:
             self._statements[parent, statement] = Part("statement", statement, statement, parent)
         return self._statements[parent, statement]
 
-    def _iteration(self, parent: Part, loop: ast.AST, position: Position, inner: list[ast.AST], stays: bool) -> Part:
+    def _iteration(self, parent: Part, loop: ast.AST, position: Position, inner: _Inner, stays: bool) -> Part:
         state = self._loops.get((parent, loop)) or self._loops.setdefault((parent, loop), _Loop())
         repeats_alone = position == state.position and not state.has_several_sites and not stays
         is_back = position < state.position or repeats_alone
-        # If a loop further in holds this place and the last, it is that one which has gone round.
-        if state.iteration is None or (is_back and not (inner and inner[0] is state.inner)):
+        # If one run of a loop further in holds this place and the last, it is that loop which has gone round.
+        is_further_in = inner[0] is not None and inner[0] is state.inner[0]
+        if state.iteration is None or (inner[1] is not state.inner[1] if is_further_in else is_back):
             state.iteration = Part("iteration", loop, loop, parent)
         state.has_several_sites |= bool(state.position) and position != state.position
         if not stays:
-            state.position, state.inner = position, inner[0] if inner else None
+            state.position, state.inner = position, inner
         return state.iteration
 
     def _holder(self, call: Call) -> Part:
