@@ -33,6 +33,17 @@ for _ in range(2):
     assert result.returncode == 0 and result.stderr.count("llvmlite is not installed") == 1
 
 
+def test_without_safetensors_and_matplotlib_only_saving_and_plotting_fail(tmp_path):
+    code = """import sys; sys.modules["safetensors"] = sys.modules["matplotlib"] = None
+import nn, viz
+model = nn.MLP(1, [2, 1])
+nn.fit(model, [0, 1], [0, 1], epochs=1)
+print(len(viz.playground(model, [0], [0]).html) > 0, viz.draw(model).save("a.png").exists())
+nn.save(model, "a.safetensors")"""
+    result = python("-c", code, cwd=tmp_path)
+    assert result.stdout == "True True\n" and "safetensors" in result.stderr.splitlines()[-1]
+
+
 def test_without_graphviz_drawing_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setitem(sys.modules, "pygraphviz", None)

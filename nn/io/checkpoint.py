@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from nn.io import columns, state
 from nn.io.files import write_safely
@@ -22,7 +20,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     _require_owner("save", model)
     if is_module(model):
         walk(model).refuse_hidden()
-    write_safely(path, safetensors.numpy.save(arrays_of(model), metadata(columns.remembered(model))))
+    write_safely(path, content(arrays_of(model), columns.remembered(model)))
 
 
 def arrays_of(model: Any) -> dict[str, Any]:
@@ -33,9 +31,12 @@ def arrays_of(model: Any) -> dict[str, Any]:
     return {name: np.array(array, order="C") for name, array in arrays.items()}  # safetensors takes the raw bytes
 
 
-def metadata(names: list[str] | None) -> dict[str, str]:
-    """What goes into the file's header, for a model that was fitted on these columns."""
-    return {FORMAT_KEY: FORMAT_VERSION} | ({COLUMNS_KEY: json.dumps(names)} if names else {})
+def content(arrays: dict[str, Any], names: list[str] | None) -> bytes:
+    """The file, for a model that was fitted on these columns."""
+    import safetensors.numpy  # only now, since free-threaded Python has no wheel of it
+
+    header = {FORMAT_KEY: FORMAT_VERSION} | ({COLUMNS_KEY: json.dumps(names)} if names else {})
+    return safetensors.numpy.save(arrays, header)
 
 
 def load(model: Any, path: str | os.PathLike[str]) -> None:
@@ -64,6 +65,8 @@ def load(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def _read(path: str | os.PathLike[str]) -> tuple[Mapping[str, str], dict[str, Any]]:
+    import safetensors
+
     try:
         with safetensors.safe_open(path, "numpy") as file:
             names = file.keys()

@@ -4,11 +4,11 @@ import base64
 import json
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import ArrayLike
 
 import nn
@@ -184,13 +184,15 @@ def _neurons(graph: Graph, place: dict[int, int]) -> list[list[Any]]:
 
 def _checkpoint(model: Any, names: list[str] | None, place: dict[int, int]) -> dict[str, Any] | None:
     """The file as it would be saved now, and where in it each weight is."""
+    if not find_spec("safetensors"):
+        return None
     arrays, grids = checkpoint.arrays_of(model), state.grids(model)
     if any(
         name not in arrays or arrays[name].ravel().tolist() != [x.data for x in grid.values]
         for name, grid in grids.items()
     ):
         return None  # its own state_dict lays the weights out in some other way
-    content = safetensors.numpy.save(arrays, checkpoint.metadata(names))
+    content = checkpoint.content(arrays, names)
     start = 8 + int.from_bytes(content[:8], "little")
     header = json.loads(content[8:start])
     places = [

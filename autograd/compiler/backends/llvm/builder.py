@@ -113,10 +113,6 @@ class Builder:
             self.pure(pointer.type[:-1], instruction, pointer) if stable else self.here(pointer.type[:-1], instruction)
         )
 
-    def scratch(self, size: int) -> Register:
-        """Room for so many doubles on the stack."""
-        return self.pure("double*", f"alloca double, i64 {size}, align 64")
-
     def store(self, value: Register, pointer: Register) -> None:
         self.here("void", f"store {value}, {self.cast('bitcast', pointer, f'{value.type}*')}, align 8")
 

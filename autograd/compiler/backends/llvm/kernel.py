@@ -14,6 +14,9 @@ from autograd.custom import CustomOp
 
 MEMORY, TABLES, ROUND = Register("double*", "%memory"), Register("i32*", "%tables"), Register("i64", "%round")
 
+# Doubles, for each thread. So many on the stack would need a routine of Windows that a JIT may not find.
+SCRATCH_SIZE = 2304
+
 
 class Target(NamedTuple):
     """A kind of processor."""
@@ -38,7 +41,8 @@ class Layout:
     def __post_init__(self) -> None:
         ends = np.cumsum(np.where(self.program.varying, self.lanes, 1))
         self.address, self.size = np.append(0, ends[:-1]), int(ends[-1]) if len(ends) else 0
-        self.size += -self.size % 8
+        self.scratch = self.size + -self.size % 8
+        self.size = self.scratch + 2 * SCRATCH_SIZE * bool(self.program.varying.any())
         self.distances = self.size * self.copies
         self.mailbox = self.distances + len(self.outside)
         self.declarations: set[str] = set()
@@ -57,8 +61,8 @@ class Layout:
 class Kernel:
     """One function. A `shared` one takes its addresses as arguments, so that all of one shape are the same code."""
 
-    def __init__(self, layout: Layout, shared: bool = False) -> None:
-        self.layout, self.b, self._shared = layout, Builder(), shared
+    def __init__(self, layout: Layout, shared: bool = False, thread: int = 0) -> None:
+        self.layout, self.b, self._shared, self.thread = layout, Builder(), shared, thread
         self.math = Arithmetic(self.b, layout.declarations, layout.callback)
         self.arguments: list[int] = []
 
@@ -68,6 +72,10 @@ class Kernel:
             return offset
         self.arguments.append(offset)
         return Register("i64", f"%a{len(self.arguments) - 1}")
+
+    def scratch(self) -> Register:
+        """Memory for this function's own use."""
+        return self.b.offset(MEMORY, self.place(self.layout.scratch + self.thread * SCRATCH_SIZE))
 
     def series(self, numbers: Integers) -> "Series":
         """Some whole numbers, to be indexed at run time."""

@@ -66,7 +66,7 @@ class ModuleWriter:
     def _call(self, caller: Kernel, code: Iterable[Instruction], at: Integer = 0) -> None:
         for instruction in code:
             is_shared = not isinstance(instruction, Loop) and len(instruction.reads + instruction.writes) <= _FEW
-            kernel = Kernel(self._layout, is_shared)
+            kernel = Kernel(self._layout, is_shared, caller.thread)
             match instruction:
                 case Map():
                     emit_map(kernel, instruction)
@@ -96,7 +96,7 @@ class ModuleWriter:
             if not parts:
                 self._call(caller, [instruction])
                 continue
-            job, (mine, theirs) = Kernel(self._layout), parts
+            job, (mine, theirs) = Kernel(self._layout, thread=1), parts
             if not is_fed:
                 self._feed(job, Ports(ports.spare_row), 0)
             self._call(job, [replace(theirs, a=spare[theirs.a], b=spare[theirs.b])])

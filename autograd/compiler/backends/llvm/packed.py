@@ -10,7 +10,7 @@ from typing import Any
 
 from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Iteration, Register
-from autograd.compiler.backends.llvm.kernel import Kernel
+from autograd.compiler.backends.llvm.kernel import SCRATCH_SIZE, Kernel
 from autograd.compiler.backends.llvm.products import ProductWriter
 from autograd.compiler.ir import Product
 
@@ -33,7 +33,8 @@ class _PackedWriter(ProductWriter):
         """Returns how many rows of the matrix that has done."""
         b, width, (rows, depth), positions = self.b, self.width, self.product.a.shape, len(self.product.b)
         size = math.gcd(self.kernel.layout.target.registers // 4, self.lanes)
-        packed = b.scratch((depth * self.lanes + size) * 2 * width)
+        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
+        packed = self.kernel.scratch()
         finished = b.offset(packed, depth * self.lanes * 2 * width)
         for m, tall in self._tiles(0, rows - rows % width, 2 * width):
             self._transpose(m, tall, packed)
