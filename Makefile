@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench pictures
+.PHONY: demo test lowest check bench pictures
 
 demo: .venv/demos.installed
 	$(BIN)/python demos/mpg.py
 
 test: .venv/dev.installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear .venv/lowest
+	.venv/lowest/bin/pip install --quiet --editable ".[dev]" $$(grep -oE '[a-z]+>=[0-9.]+' pyproject.toml | grep -v hatchling | sed 's/>/=/')
+	PATH="$$PWD/.venv/lowest/bin:$$PATH" python -m pytest -n auto --maxprocesses 4
 
 check: .venv/dev.installed node_modules
 	$(BIN)/ruff check .
