@@ -116,3 +116,12 @@ def test_fit_and_predict(lines):
             w.data -= 0.1 * slope.data
     assert [w.data for w in ours] == near([w.data for w in theirs])
     assert nn.predict(lambda row: traced(row, 1), X) == near([plain(row, 1).data for row in X])
+
+
+def test_an_empty_array_of_objects_can_be_filled():
+    def f(x):
+        out = np.empty(2, object)
+        out[0], out[1] = x * 2, x + 1
+        return out.sum()
+
+    assert ag.compile(f).map([1.0, 2.0]).tolist() == [4.0, 7.0]

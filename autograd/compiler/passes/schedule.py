@@ -48,8 +48,9 @@ class _Builder:
         self.row, column = self._block(len(row), True), {key: place for place, key in enumerate(row)}
         self.slot[leaves[INPUT]] = self.row[[column[graph.payload[node]] for node in leaves[INPUT]]]
 
-        # Weights lie in the order of the matrices that hold them, so that vector instructions can reach them.
-        matrices = [each.matrix for body in self.grouping.order for each in body]
+        # Weights lie in the order of the matrices that hold them, so that vector instructions can reach them. The most
+        # used comes first, since the others may be parts of it, as at the edge of an image or the start of a sequence.
+        matrices = [each.matrix for each in sorted(chain(*self.grouping.order), key=lambda each: -len(each.nodes))]
         in_matrices = (node for matrix in matrices for vector in matrix for node in graph.args[vector])
         weights = [node for node in dict.fromkeys(chain(in_matrices, leaves[WEIGHT])) if graph.ops[node] is WEIGHT]
         self.weights: list[Value] = [graph.payload[node] for node in weights]

@@ -32,6 +32,7 @@ class Scan(NamedTuple):
     mentions: list[Mention]
     catches_errors: bool
     identity_tests: list[tuple[int, int]]  # the code and the line of each `is True` and `is False`
+    compares_identities: bool  # with anything but None
 
 
 @lru_cache(maxsize=4096)
@@ -57,12 +58,13 @@ def scan(code: CodeType, identity: int) -> Scan:
 
     names = [each.opname for each in listing]
     catches = "CHECK_EXC_MATCH" in names or ("PUSH_EXC_INFO", "POP_TOP") in pairwise(names)
-    is_tests = [b for a, b in pairwise(listing) if b.opname == "IS_OP" and type(_operand(a)) is bool and b.positions]
-    tests = [(id(code), each.positions.lineno or 0) for each in is_tests if each.positions]
+    is_tests = [(_operand(a), b.positions) for a, b in pairwise(listing) if b.opname == "IS_OP"]
+    tests = [(id(code), place.lineno or 0) for operand, place in is_tests if type(operand) is bool and place]
+    compares = any(operand is not None for operand, _ in is_tests)
     for inner in (scan(x, id(x)) for x in code.co_consts if isinstance(x, CodeType)):
         mentions, catches = mentions + inner.mentions, catches or inner.catches_errors
-        tests += inner.identity_tests
-    return Scan(mentions, catches, tests)
+        tests, compares = tests + inner.identity_tests, compares or inner.compares_identities
+    return Scan(mentions, catches, tests, compares)
 
 
 def _operand(instruction: dis.Instruction) -> Any:

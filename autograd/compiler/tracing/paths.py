@@ -17,6 +17,7 @@ from autograd.compiler.errors import Refusal
 from autograd.compiler.graph import Graph
 from autograd.compiler.rows import Rows, plain
 from autograd.compiler.shapes import Shape
+from autograd.compiler.tracing.extremes import choosing_with_ops
 from autograd.compiler.tracing.mentions import Mention
 from autograd.compiler.tracing.ndarrays import Array, array_of
 from autograd.compiler.tracing.numbers import EXACT, stand_in
@@ -134,7 +135,12 @@ class Surroundings:
 
         scalars: list[Any] = []
         try:
-            with tracer.listening(), _forbidding(watch, tracer), np.errstate(all="ignore"):
+            with (
+                tracer.listening(),
+                _forbidding(watch, tracer),
+                choosing_with_ops(watch, tracer),
+                np.errstate(all="ignore"),
+            ):
                 args, kwargs = rows.arguments(row, traced)
                 shape = shapes.result_shape(self.fn(*args, **kwargs), scalars)
                 outputs = [tracer.node(x) for x in scalars]

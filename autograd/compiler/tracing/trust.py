@@ -24,7 +24,7 @@ _PURE = {
     "pandas", "re", "scipy.special", "statistics", "string", "types", "typing", "warnings",
 }  # fmt: skip
 _IMPURE = re.compile(
-    r"numpy\.(random.*|load.*|genfromtxt|from(file|regex)|memmap|empty.*|datetime64)|pandas\.(read_.*|Timestamp)"
+    r"numpy\.(random.*|load.*|genfromtxt|from(file|regex)|memmap|datetime64)|pandas\.(read_.*|Timestamp)"
     r"|builtins\.(open|input|eval|exec|globals|id|breakpoint|__import__)"
 )
 

@@ -1,0 +1,95 @@
+"""Python's own `max` and `min`, with no branch. Otherwise every window of a max pool would multiply the paths.
+
+They return one of the objects that they are given, so no stand-in can change what they do. While a function that uses
+them is traced, `builtins` holds versions that choose with `where`. To all other callers those act as the originals.
+"""
+
+import builtins
+import operator
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from autograd import rules
+from autograd.compiler import shapes
+from autograd.compiler.tracing.numbers import result_kind, retyped
+from autograd.compiler.tracing.tracer import Tracer, current_tracer
+from autograd.compiler.tracing.watch import Watch
+from autograd.interop.ieee import REAL
+from autograd.source import is_library
+from autograd.value import Value
+
+# With these, code can tell a choice from the very Value that it chose.
+_TELLING_CALLS, _TELLING_ATTRIBUTES = {"grad", "jvp", "jacobian", "hessian"}, {"label", "op", "inputs", "source"}
+
+_watches, _changing = dict[Tracer, Watch](), threading.Lock()
+
+
+class _Choice(Value):
+    """Values are equal only to themselves, so `==` and `hash` take the branches after all."""
+
+    __slots__ = ("chosen",)
+    chosen: Callable[[], Any]
+
+    def __eq__(self, other: object) -> Any:
+        return super().__eq__(other) if isinstance(other, REAL) else self.chosen() == other
+
+    def __ne__(self, other: object) -> Any:
+        return super().__ne__(other) if isinstance(other, REAL) else self.chosen() != other
+
+    def __hash__(self) -> int:
+        return hash(self.chosen())
+
+
+class _Extreme:
+    def __init__(self, original: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> None:
+        self.original, self._beats, self.__name__ = original, beats, original.__name__
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        watch = _watches.get(current_tracer())  # type: ignore[arg-type]
+        if not watch or options or not args or is_library(sys._getframe(1).f_code.co_filename):
+            return self.original(*args, **options)
+        items = tuple(args[0]) if len(args) == 1 else args
+        are_numbers = all(isinstance(x, (Value, *REAL)) for x in items)
+        if len(items) < 2 or not are_numbers or not any(isinstance(x, Value) for x in items):
+            return self.original(items)
+        kinds = set(map(shapes.kind_of, items))
+        if len(kinds) > 1 and Value not in kinds and "isinstance" in watch.calls:
+            return self.original(items)
+
+        best = items[0]
+        for x in items[1:]:  # as in Python, a tie or a NaN changes nothing
+            best = rules.where(self._beats(x, best), x, best)
+        if Value not in kinds:
+            return retyped(best, *kinds if len(kinds) == 1 else [result_kind(_total, *kinds)])
+        choice = _Choice.__new__(_Choice)._record(best._op, best._inputs, best._numbers, best._out)
+        choice.chosen = partial(self.original, items)  # type: ignore[attr-defined]
+        return choice
+
+
+def _total(*numbers: Any) -> Any:
+    return sum(numbers)
+
+
+_EXTREMES = _Extreme(max, operator.gt), _Extreme(min, operator.lt)
+
+
+@contextmanager
+def choosing_with_ops(watch: Watch, tracer: Tracer) -> Iterator[None]:
+    """For the length of one trace, if its code has a use for that and cannot tell."""
+    can_tell = watch.compares_identities or watch.calls & _TELLING_CALLS or watch.words.keys() & _TELLING_ATTRIBUTES
+    if can_tell or not watch.calls & {"max", "min"}:
+        yield
+        return
+    with _changing:
+        _watches[tracer] = watch
+        vars(builtins).update({each.__name__: each for each in _EXTREMES})
+    try:
+        yield
+    finally:
+        with _changing:
+            del _watches[tracer]
+            vars(builtins).update({each.__name__: each if _watches else each.original for each in _EXTREMES})

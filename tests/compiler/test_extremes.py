@@ -1,0 +1,106 @@
+"""Python's own max and min, which compile with no branch."""
+
+import builtins
+import math
+import threading
+
+import numpy as np
+import pytest
+
+import autograd as ag
+from autograd import Value
+
+X = np.random.default_rng(0).normal(size=(300, 24))
+ORIGINALS = max, min
+
+
+def eager(f, rows, weights):
+    for w in weights:
+        w.grad = 0.0
+    results = [ag.sum([f(row), Value(0.0)]) for row in rows]
+    ag.mean(results).backward()
+    return [x.data for x in results], [w.grad for w in weights]
+
+
+def assert_as_eager(f, rows, weights):
+    results, slopes = eager(f, rows, weights)
+    for w in weights:
+        w.grad = 0.0
+    compiled = ag.compile(f)
+    np.testing.assert_allclose(compiled.map(rows), results, 1e-12)
+    compiled.backward(rows)
+    np.testing.assert_allclose([w.grad for w in weights], slopes, 1e-10)
+
+
+@pytest.mark.parametrize("rows", [X, X.round(), X.tolist()], ids=["array", "ties", "lists"])
+def test_a_max_pool_takes_one_path(rows):
+    w = [Value(1.0), Value(1.0), Value(-1.0)]
+
+    def f(x):
+        pooled = [max(w[j] * x[i + j] for j in range(3)) for i in range(0, 24, 3)]
+        return sum(max(0, p) + min(p, x[i], w[0]) * min([x[i], 0.5]) for i, p in enumerate(pooled))
+
+    assert_as_eager(f, rows, w)
+    assert (builtins.max, builtins.min) == ORIGINALS
+
+
+def test_nans_and_signed_zeros_are_ordered_as_python_orders_them():
+    rows = [[math.nan, 1.0, 2.0], [1.0, math.nan, 2.0], [2.0, 1.0, math.nan], [0.0, -0.0, 0.0], [-0.0, 0.0, 0.0]]
+    found = ag.compile(lambda x: [max(x), min(*x)]).map(rows)
+    assert repr(found.tolist()) == repr([[max(x), min(x)] for x in rows])
+
+
+def test_a_whole_number_stays_one():
+    def f(n, m):
+        return (
+            [10, 20, 30, 40][min(max(n, 0), 3)] + isinstance(max(0, m), int) + len(max("ab", "c")) + max([], default=2)
+        )
+
+    rows = [-2, 1, 7, 2], [-1.5, 2.5, 1.0, -1.0]
+    assert ag.compile(f).map(*rows).tolist() == list(map(f, *rows))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda xs: xs.index(max(xs)) * xs[0],
+        lambda xs: sum(x for x in xs if x != max(xs)),
+        lambda xs: sum(x for x in xs if x is not min(xs)),
+        lambda xs: {x: x * i for i, x in enumerate(xs)}[max(max(xs[:2]), xs[2])],
+        lambda xs: ag.grad(xs[0] * xs[1] * xs[2], max(xs)),
+        lambda xs: max(xs).inputs[0] * 2,
+        lambda xs: max(xs, key=abs),
+    ],
+)
+def test_code_that_needs_the_very_value_gets_it(use):
+    w = [Value(0.5), Value(-1.0), Value(2.0)]
+    assert_as_eager(lambda x: use([a * b for a, b in zip(w, x, strict=True)]), X[:, :3], w)
+
+
+def test_another_thread_meanwhile_gets_the_very_value():
+    a, b, found = Value(1.0), Value(2.0), []
+    began, ended = threading.Lock(), threading.Lock()
+    began.acquire(), ended.acquire()
+
+    def meanwhile():
+        with began:
+            found.extend([builtins.max is not ORIGINALS[0], max(a, b) is b])
+        ended.release()
+
+    def waiting(x):
+        if not found:
+            began.release()
+            ended.acquire()
+        return x
+
+    (thread := threading.Thread(target=meanwhile)).start()
+    wait = ag.define_op("wait", waiting, lambda x, out: 1.0)
+    assert ag.compile(lambda x: max(wait(x), 0.0))(3.0) == 3.0
+    thread.join()
+    assert found == [True, True]
+
+
+def test_the_originals_return_after_an_error():
+    with pytest.raises(ValueError, match="empty"):
+        ag.compile(lambda x: max(x[:0]))([1.0])
+    assert (builtins.max, builtins.min) == ORIGINALS
