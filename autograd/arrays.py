@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from autograd.interop.places import Places
 from autograd.interop.unedited import Unedited
-from autograd.value import Value, notify
+from autograd.value import Value, notify, serials
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
@@ -27,13 +27,19 @@ _SLOTS: tuple[Any, Any] = vars(Value)["_data"], vars(Value)["_grad"]
 _moving = threading.RLock()
 
 
+def are_same(a: Any, b: Any) -> bool:
+    """`a == b` for containers, the quickest test there is; but a Value does not pass for the number that it holds."""
+    before = next(serials)  # comparing a Value with a number makes a node
+    return bool(a == b) and next(serials) == before + 1
+
+
 class _Store:
     def __init__(self, values: list[Value]) -> None:
         self.values = values
         self.numbers = np.array([[x._data for x in values], [x._grad for x in values]])
         self.rows = self.numbers[DATA].data, self.numbers[GRAD].data
         self.single_uses, self.patience = 0, 8 * len(values)  # by then, moving back would have been cheaper
-        self.is_open = True
+        self.is_open, self.vectors = True, weakref.WeakSet["Vector"]()
         for place, value in enumerate(values):
             value._out = self, place  # type: ignore[assignment]  # a leaf has no other use for this field
             value.__class__ = _Stored
@@ -101,8 +107,14 @@ class Vector:
 
     @classmethod
     def of_list(cls, values: Any) -> "Vector | None":
-        """The Vector whose `listed` gave a list, if that has not been edited since."""
-        return values.vector() if type(values) is Unedited and hasattr(values, "vector") else None
+        """A Vector of just those Values, if one is in use."""
+        if type(values) is Unedited and hasattr(values, "vector"):
+            return values.vector()  # type: ignore[no-any-return]
+        with _moving:
+            is_stored = isinstance(values, list) and values and type(values[0]) is _Stored
+            return (
+                next((x for x in values[0]._out[0].vectors if are_same(x.values, values)), None) if is_stored else None
+            )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -185,3 +197,4 @@ class Vector:
             _Store([members[serial] for serial in sorted(members)])
             homes = [x._out for x in self.values]
         self._store, self._places = homes[0][0], Places(np.array([place for _, place in homes]))
+        self._store.vectors.add(self)

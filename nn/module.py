@@ -7,6 +7,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from autograd import Value
+from autograd.arrays import Vector
 from autograd.interface import ambient, mark_call
 from nn.io import state
 from nn.parameters import Holder, children, lists_its_own, walk
@@ -48,9 +49,11 @@ class Module(Holder):
         """Set the gradient of every parameter to zero."""
         if not lists_its_own(self):
             walk(self).vector.grad = 0.0
-            return
-        for parameter in self.parameters():
-            parameter.grad = 0.0
+        elif vector := Vector.of_list(parameters := list(self.parameters())):
+            vector.grad = 0.0
+        else:
+            for parameter in parameters:
+                parameter.grad = 0.0
 
     @property
     def training(self) -> bool:

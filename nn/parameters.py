@@ -115,7 +115,10 @@ class Walk:
             if isinstance(thing, list) and is_flat(thing):  # the weights are many, and so are not given places
                 return
         items = list(contents(thing))
-        self._watch_attributes(thing, bool(items))
+        if not isinstance(thing, np.ndarray):
+            self._watch_attributes(thing, bool(items))
+        elif items and not (place.outer and _is_matrix(place.outer.thing)):  # a row is watched with its matrix
+            self._snapshot.array(thing, None)
         for key, item in items:
             self._visit(Place(item, key, place))
         if place.outer and isinstance(thing, Holder) and lists_its_own(thing):
@@ -123,9 +126,7 @@ class Walk:
             self._visit(Place(list(thing.parameters()), "parameters", place))  # type: ignore[attr-defined]
 
     def _watch_attributes(self, thing: Any, has_items: bool) -> None:
-        if isinstance(thing, np.ndarray):
-            self._is_repeatable &= not has_items
-        elif (has_items or is_module(thing)) and not isinstance(thing, (list, tuple, dict, deque)):
+        if (has_items or is_module(thing)) and not isinstance(thing, (list, tuple, dict, deque)):
             for namespace in [getattr(thing, "__dict__", {}), *map(vars, _users_classes(type(thing)))]:
                 if id(namespace) not in self._entered:
                     self._snapshot.namespace(namespace)
@@ -204,6 +205,10 @@ class Walk:
                         f"the function at {place.name} holds a {type(module).__name__} that is in none of the model's "
                         "attributes, so it would not be trained or saved. Make it an attribute or a stage of its own."
                     )
+
+
+def _is_matrix(thing: Any) -> bool:
+    return isinstance(thing, np.ndarray) and thing.ndim > 1
 
 
 def _is_stored_function(place: Place) -> bool:

@@ -1,7 +1,7 @@
 """Limiting the size of a gradient."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from nn.optim.groups import distinct_leaves
 
 def clip_grad_norm(parameters: Iterable[Value], max_norm: float) -> float:
     """Scale the gradients down so that their Euclidean norm is at most `max_norm`. Returns the norm before."""
+    parameters = list(parameters) if isinstance(parameters, Iterator) else parameters
     return clip(Vector.of_list(parameters) or Vector(distinct_leaves(parameters)), max_norm)
 
 

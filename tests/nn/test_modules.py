@@ -184,3 +184,31 @@ def test_each_list_of_parameters_is_the_callers_own():
     del second
     model.parameters().pop()
     assert len(model.parameters()) == 13
+
+
+def test_an_edit_inside_an_array_of_weights_is_noticed():
+    model = nn.Module()
+    model.cube, model.ragged = np.vectorize(Value)(np.zeros((2, 2, 2))), np.array([None, None])
+    model.ragged[0] = np.array([Value(1.0), Value(2.0)])
+    assert len(model.parameters()) == 10
+    model.cube[1, 0, 1] = first = Value(3.0)
+    assert model.parameters()[5] is first
+    model.ragged[0][1] = last = Value(4.0)
+    assert model.parameters()[-1] is last
+
+
+def test_a_model_that_lists_its_own_weights_is_cleared_and_clipped_by_that_list():
+    class Own(nn.Module):
+        def parameters(self):
+            yield from self.listed
+
+    model, weights = Own(), [Value(1.0), Value(2.0), Value(3.0)]
+    (optimizer := nn.SGD(weights, 0.0)).step()
+    for model.listed in weights, weights[:2], [weights[0], weights[2], weights[2]]:
+        for w in optimizer.parameters:
+            w.grad = 1.0
+        assert nn.clip_grad_norm(model.parameters(), 10) == len(set(model.listed)) ** 0.5
+        model.zero_grad()
+        assert [w.grad for w in weights] == [w not in model.listed for w in weights]
+    with pytest.raises(TypeError, match="float"):
+        nn.clip_grad_norm([*weights[:2], 3.0], 10)

@@ -5,9 +5,10 @@ from itertools import chain, repeat
 from operator import is_
 from typing import Any
 
+from autograd.arrays import are_same
 from autograd.compiler.shapes import NUMBERS
 from autograd.interop.unedited import Unedited
-from autograd.value import Value, serials
+from autograd.value import Value
 
 SCALARS = {*NUMBERS, str}
 
@@ -47,10 +48,8 @@ class Glance:
 
     def is_same(self) -> bool:
         """Whether everything holds the very same objects."""
-        if not all(map(is_, self._read(), self.held)) or self._read_outline() != self._outline:
-            return False
-        before = next(serials)  # if `==` meets a Value and a number, it makes a node
-        return self._whole == self._copies and next(serials) == before + 1
+        is_held = all(map(is_, self._read(), self.held)) and self._read_outline() == self._outline
+        return is_held and are_same(self._whole, self._copies)
 
 
 def _unzipped(pairs: Iterable[tuple[Any, str]]) -> tuple[list[Any], list[str]]:

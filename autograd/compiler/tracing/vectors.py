@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autograd.value import Value, serials
+from autograd.arrays import are_same
+from autograd.value import Value
 
 
 class Known(NamedTuple):
@@ -47,9 +48,9 @@ class Vectors:
     def find(self, items: tuple[Any, ...], new_node: Callable[[Any, Any], int]) -> Known | None:
         """None, unless all the items are Values. `new_node(values, numbers)` is asked only for a new sequence."""
         if known := self._seen.get(key := (id(items[0]), id(items[-1]), len(items))):
-            self.is_comparing, before = True, next(serials)
+            self.is_comparing = True
             try:
-                if known.values == items and next(serials) == before + 1:
+                if are_same(known.values, items):
                     return known
             finally:
                 self.is_comparing = False
