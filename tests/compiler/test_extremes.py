@@ -1,4 +1,4 @@
-"""Python's own max and min, which compile with no branch."""
+"""Maxima and minima in compiled code. Python's own take no branch."""
 
 import builtins
 import math
@@ -104,3 +104,26 @@ def test_the_originals_return_after_an_error():
     with pytest.raises(ValueError, match="empty"):
         ag.compile(lambda x: max(x[:0]))([1.0])
     assert (builtins.max, builtins.min) == ORIGINALS
+
+
+def viterbi(p):
+    a, b = 0.0, 0.1
+    for _ in range(20):
+        a, b = ag.max([a + p[0], b + p[1]]), ag.min([a + 0.3 * p[1], b + 0.2 * p[0], 1.5])
+    return a + b
+
+
+def peak(p):
+    top = 0.0
+    for _ in range(20):
+        top = ag.max([top, p[0], p[1]])
+    return top
+
+
+@pytest.mark.parametrize("f", [viterbi, peak])
+def test_the_max_of_a_list_in_a_long_loop_shares_its_gradient_once(f):
+    w = [Value(1.0), Value(0.05)]
+    assert_as_eager(lambda x: f(w) * x, [1.0, 1.0], w)
+    slopes = [x.grad for x in w]
+    assert ag.compile(f).grad([1.0, 0.05]) == pytest.approx(slopes)
+    assert ag.compile(lambda p: [f(p)] * 3).jacobian([1.0, 0.05])[2] == pytest.approx(slopes)

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograd.compiler.ir import Instruction, Loop, Map, Program, elements, unrolled
+from autograd import rules
+from autograd.compiler.ir import Instruction, Loop, Map, Program, Simple, elements, unrolled
 
 _MOST_PEELED, _FEWEST_ROUNDS, _MOST_ELEMENTS = 3, 16, 400  # rounds at each end; rounds; elements in a round
 
@@ -23,7 +24,7 @@ def peel_loops(program: Program) -> Program:
 
 
 def _peeled(loop: Loop) -> list[Instruction]:
-    if loop.rounds < _FEWEST_ROUNDS or not all(isinstance(each, Map) for each in loop.body):
+    if loop.rounds < _FEWEST_ROUNDS or not all(map(_can_split, loop.body)):
         return [loop]
     counts = np.diff([each.bounds for each in loop.body], axis=1)
     middle = loop.rounds // 2
@@ -53,6 +54,11 @@ def _peeled(loop: Loop) -> list[Instruction]:
         for i in range(count)
     ]
     return [*unrolled(loop, range(start)), Loop(tuple(body)), *unrolled(loop, range(stop, loop.rounds))]
+
+
+def _can_split(instruction: Simple) -> bool:
+    """The terms of a max must stay together, since its derivative counts the ties among them."""
+    return isinstance(instruction, Map) and all(each.combine in (None, rules.add) for each in instruction.statements)
 
 
 def _run_around(place: int, flags: np.ndarray) -> tuple[int, int]:
