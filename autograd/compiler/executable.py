@@ -144,7 +144,8 @@ class Executable:
                 found = numbers[places.get("gradient", _NOWHERE)].copy()
             if self._may_miss and numbers[places["missed"]][0]:
                 raise Missed
-            if derivative is None or not has_nan(found):
+            # A carried tangent may overflow where a gradient would not.
+            if derivative is None or np.count_nonzero(np.isfinite(found)) == found.size:
                 break
         return numbers[places["results"]].copy(), found
 

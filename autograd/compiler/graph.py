@@ -29,7 +29,7 @@ class Sites:
             self._sites.append((caller, code, offset))
         return self._numbers[key]
 
-    def part(self, site: int, place: int) -> int:
+    def part(self, site: int, place: Hashable) -> int:
         """A site of its own, for one of several nodes that a pass makes out of one."""
         if (site, place) not in self._numbers:
             self._numbers[site, place] = len(self._sites)

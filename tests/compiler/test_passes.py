@@ -205,3 +205,43 @@ def test_each_form_is_its_op(op):
             assert found == pytest.approx(
                 op.compute(*args), rel=2e-13, abs=1e-14 * (op.name == "lgamma"), nan_ok=True
             ), args
+
+
+def test_a_tangent_that_overflows_gives_way_to_the_gradient():
+    def f(p):
+        s = p[0]
+        for _ in range(307):
+            s = s * p[1]
+        return ag.log(s)
+
+    assert ag.compile(f).grad([2.0, 10.0]) == pytest.approx([0.5, 30.7])
+
+
+POINTS = np.random.default_rng(1).normal(size=(301, 3))
+COUNTS = np.random.default_rng(1).poisson(2, 301)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda p, x, k: -0.5 * ((x[0] - p[0]) / p[1]) ** 2 - ag.log(p[1]) - 0.9,
+        lambda p, x, k: ag.softplus(ag.dot(p, x)) + p[2] + x[1] * ag.sin(p[0] * x[2]),
+        lambda p, x, k: ag.exp(p[0] * k) * p[1] - k * p[2],
+    ],
+    ids=["normal", "regression", "repeated points"],
+)
+def test_a_long_sum_of_several_kinds_of_term(term):
+    def f(p):
+        total = 0.0
+        for x, k in zip(POINTS, COUNTS, strict=True):
+            total += term(p, x, k)
+        return total
+
+    point, compiled = [Value(0.3), Value(1.2), Value(-0.4)], ag.compile(f)
+    value, (gradient,) = compiled.value_and_grad([x.data for x in point])
+    assert value == pytest.approx(f(point).data, 1e-12) == compiled.map([[x.data for x in point]])[0]
+    assert gradient == pytest.approx([x.data for x in ag.grad(f(point), point)], 1e-10)
+    expected = [[x.data for x in row] for row in ag.hessian(f(point), point)]
+    np.testing.assert_allclose(compiled.hessian([x.data for x in point]), expected, 1e-9, 1e-9)
+    code = pipeline.for_one_row(compiled.tape.program, 3).code
+    assert all(each.a.size + each.b.size < 100 for each in code if isinstance(each, Product))

@@ -14,6 +14,7 @@ from autograd.compiler.passes.initialise import initialise
 from autograd.compiler.passes.peel import peel_loops
 from autograd.compiler.passes.prune import prune
 from autograd.compiler.passes.slopes import keep_slopes
+from autograd.compiler.passes.thin import thin_products_as_maps
 from autograd.compiler.terms import Load
 
 
@@ -25,7 +26,7 @@ def optimise(program: Program) -> Program:
 def for_one_row(program: Program, variables: int = 0) -> Program:
     """With a single row, every slot is uniform. Derivatives are taken by its first numbers, the "variables"."""
     inputs = program.inputs | {"variables": program.inputs["row"][:variables]}
-    return peel_loops(replace(program, varying=np.zeros_like(program.varying), inputs=inputs))
+    return peel_loops(thin_products_as_maps(replace(program, varying=np.zeros_like(program.varying), inputs=inputs)))
 
 
 def mean_gradient(program: Program, careful: bool) -> Program:

@@ -4,11 +4,14 @@ A chain of additions would have to run one after another. As a reduction it need
 weight × input make one row of a matrix product.
 """
 
+from collections import Counter
+
 from autograd import rules
 from autograd.compiler.graph import CONSTANT, VECTOR, Graph
 from autograd.reductions import DOT, MAX, SHIFT, SUM
 
 _LONG = 5  # terms; a shorter sum stays as it is, unless two of them have weights
+_MANY = 256
 _add, _sub, _mul = rules.add, rules.sub, rules.mul
 
 
@@ -63,10 +66,10 @@ class _Rewriter:
                 worth[node] = total
         return found
 
-    def _terms(self, root: int) -> tuple[list[tuple[int, ...]], list[int], list[int]]:
-        """The pairs that are multiplied, the other terms, and those subtracted. The nodes between are not needed."""
+    def _terms(self, root: int) -> tuple[list[int], list[int], list[int]]:
+        """The products, the other terms, and those subtracted. The nodes between are not needed."""
         ops, args, uses = self.old.ops, self.old.args, self.uses
-        pairs, added, subtracted, stack = [], [], [], [root]
+        products, added, subtracted, stack = [], [], [], [root]
         while stack:
             op = ops[node := stack.pop()]
             if (uses[node] > 1 and node != root) or op not in (_add, _sub, _mul, SUM, DOT):
@@ -77,34 +80,51 @@ class _Rewriter:
                 stack.append(args[node][0])
                 subtracted.append(args[node][1])
             elif op is _mul or op is DOT:
-                pairs.append(args[node])
+                products.append(node)
             elif op is _add:
                 stack += args[node][::-1]
             else:
                 stack += args[args[node][0]][::-1]
                 uses[args[node][0]] -= 1
-        return pairs, added, subtracted[::-1]
+        return products, added, subtracted[::-1]
 
-    def _sum(self, site: int, pairs: list[tuple[int, ...]], added: list[int], subtracted: list[int]) -> int:
+    def _sum(self, site: int, products: list[int], added: list[int], subtracted: list[int]) -> int:
+        new = self.new
+        parts = [dot for terms, at in self._runs(products, site) for dot in self._dots(terms, at)]
+        total = _chain(new, parts + [self._plain_sum(*run) for run in self._runs(added, site)], site)
+        for run in self._runs(subtracted, site):
+            total = new.node(_sub, (total, self._plain_sum(*run)), run[1])
+        return total
+
+    def _runs(self, terms: list[int], site: int) -> list[tuple[list[int], int]]:
+        """The many terms that one expression made lie side by side, so they are summed apart, at their own site."""
+        if len(terms) < _MANY:
+            return [(terms, site)] * bool(terms)
+        runs: dict[int, list[int]] = {}
+        sizes = Counter(map(self.old.site.__getitem__, terms))
+        for term in terms:
+            source = self.old.site[term]
+            runs.setdefault(source if sizes[source] >= _MANY else -1, []).append(term)
+        return [(run, self.new.sites.part(site, ("terms", source))) for source, run in runs.items()]
+
+    def _dots(self, products: list[int], site: int) -> list[int]:
         new, renamed, varying = self.new, self.renamed, self.new.varying
         weighted: tuple[list[int], list[int]] = [], []
         others: tuple[list[int], list[int]] = [], []
-        for pair in pairs:
+        for pair in map(self.old.args.__getitem__, products):
             a, b = renamed[pair[0]], renamed[pair[1]]
             if varying[a] and not varying[b]:
                 a, b = b, a
             left, right = weighted if varying[a] != varying[b] else others
             left += new.args[a] if new.ops[a] is VECTOR else (a,)
             right += new.args[b] if new.ops[b] is VECTOR else (b,)
-        parts = [_dot(new, DOT, _vectors(new, *halves), site) for halves in (weighted, others) if halves[0]]
-        if added:
-            parts.append(_total(new, SUM, _vectors(new, [renamed[x] for x in added]), site))
-        total = _chain(new, parts, site)
-        if subtracted:
-            total = new.node(
-                _sub, (total, _total(new, SUM, _vectors(new, [renamed[x] for x in subtracted]), site)), site
-            )
-        return total
+        return [_dot(new, DOT, _vectors(new, *halves), site) for halves in (weighted, others) if halves[0]]
+
+    def _plain_sum(self, terms: list[int], site: int) -> int:
+        new, nodes = self.new, [self.renamed[x] for x in terms]
+        if len(nodes) < _MANY or len(counts := Counter(nodes)) == len(nodes):
+            return _total(new, SUM, _vectors(new, nodes), site)
+        return _dot(new, DOT, _vectors(new, [new.leaf(CONSTANT, float(n)) for n in counts.values()], [*counts]), site)
 
 
 def _vectors(graph: Graph, *sequences: list[int]) -> tuple[int, ...]:
