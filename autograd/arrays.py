@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.interop.places import Places
-from autograd.interop.unedited import Unedited
 from autograd.value import Value, notify, serials
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -100,16 +99,13 @@ class Vector:
     def listed(self) -> list[Value]:
         """A list of the Values, for the caller to keep. Making one visits each, so a dropped one serves again."""
         listed = self._listed
-        if type(listed) is not Unedited or sys.getrefcount(self._listed) > 3:  # the attribute, variable and argument
-            listed = self._listed = Unedited(self.values)
-            listed.vector = weakref.ref(self)
+        if sys.getrefcount(self._listed) > 3 or not are_same(listed, self.values):  # attribute, variable and argument
+            listed = self._listed = list(self.values)
         return listed
 
     @classmethod
     def of_list(cls, values: Any) -> "Vector | None":
         """A Vector of just those Values, if one is in use."""
-        if type(values) is Unedited and hasattr(values, "vector"):
-            return values.vector()  # type: ignore[no-any-return]
         with _moving:
             is_stored = isinstance(values, list) and values and type(values[0]) is _Stored
             return (

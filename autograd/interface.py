@@ -17,7 +17,6 @@ from autograd.compiler.tracing.tracer import Listener
 from autograd.compiler.tracing.watch import Watch
 from autograd.compiler.update import Group, Rule
 from autograd.interop.collector import collector_paused
-from autograd.interop.unedited import Unedited
 from autograd.reductions import holds
 from autograd.source import describe, here, is_library, mark_call
 from autograd.value import notify
@@ -35,7 +34,6 @@ __all__ = [
     "Snapshot",
     "Stepper",
     "Transparent",
-    "Unedited",
     "Watch",
     "ambient",
     "collector_paused",

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import autograd
 from autograd import Value, dot
-from autograd.interface import Unedited
 from nn.layers.weights import Seed, generator_for
 from nn.module import Module
 from nn.samples import Sample, inputs_of, whole_number
@@ -33,7 +32,7 @@ class Neuron(Module):
             weights = generator.normal(0, math.sqrt(2 / size), size)
         else:  # Glorot
             weights = generator.uniform(-1, 1, size) * math.sqrt(6 / (size + n_out))
-        self.w: list[Value] = Unedited([Value(weight) for weight in weights.tolist()])
+        self.w = [Value(weight) for weight in weights.tolist()]
         self.b = Value(0.0) if bias else None
 
     def forward(self, x: Sample) -> Value:

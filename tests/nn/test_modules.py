@@ -1,4 +1,5 @@
 import copy
+import heapq
 import math
 import pickle
 import random
@@ -212,3 +213,12 @@ def test_a_model_that_lists_its_own_weights_is_cleared_and_clipped_by_that_list(
         assert [w.grad for w in weights] == [w not in model.listed for w in weights]
     with pytest.raises(TypeError, match="float"):
         nn.clip_grad_norm([*weights[:2], 3.0], 10)
+
+
+def test_edits_that_call_no_method_of_a_list_are_noticed():
+    neuron, x = nn.Neuron(8, None, seed=0), list(range(8))
+    (f := ag.compile(neuron))(x)
+    heapq.heapify(neuron.w)
+    assert f(x) == pytest.approx(neuron(x).data)
+    heapq.heappop(neuron.parameters())
+    assert len(neuron.parameters()) == 9

@@ -7,7 +7,6 @@ from typing import Any
 
 from autograd.arrays import are_same
 from autograd.compiler.shapes import NUMBERS
-from autograd.interop.unedited import Unedited
 from autograd.value import Value
 
 SCALARS = {*NUMBERS, str}
@@ -21,8 +20,6 @@ class Glance:
         namespaces: list[dict[str, Any]], growing: list[dict[str, Any]],
     ) -> None:  # fmt: skip
         """The order within `containers` matters. In `growing`, only a new name does."""
-        unedited = [x for x in containers if type(x) is Unedited]
-        containers = [x for x in containers if type(x) is not Unedited]
         # `==` is much the quickest test, wherever it can mistake nothing for what was there.
         whole = {id(x): x for x in [*namespaces, *growing] if _are_unique(x.values())}
         whole |= {id(x): x for x in containers if _is_flat(x)}
@@ -36,7 +33,7 @@ class Glance:
         self._sized = [*others, *(x for x in growing if id(x) not in whole)]
         self._dicts, self._keys = _unzipped(pair for pair in entries if id(pair[0]) not in whole)
         self._holders, self._names = _unzipped(pair for pair in attributes if pair[1] != "__class__")
-        self._objects = [holder for holder, name in attributes if name == "__class__"] + unedited
+        self._objects = [holder for holder, name in attributes if name == "__class__"]
         self.held, self._outline = list(self._read()), self._read_outline()
 
     def _read(self) -> Iterator[Any]:

@@ -20,7 +20,6 @@ import numpy as np
 from autograd.compiler.tracing import kinds, trust
 from autograd.compiler.tracing.mentions import ATTRIBUTE, FREE, GLOBAL, IMPORT, ITEM, METHOD, OTHER, SELF, Mention, scan
 from autograd.compiler.tracing.snapshot import MISSING, Snapshot
-from autograd.interop.unedited import TrackedList
 from autograd.value import Value
 
 _MOST_FUNCTIONS = 400  # a call into a large library is not followed to its end
@@ -284,8 +283,6 @@ class Watch:
             self.snapshot.array(thing, mention)
         elif isinstance(thing, trust.CONTAINERS):
             self.snapshot.container(thing, mention)
-            if isinstance(thing, TrackedList):
-                return kinds.items_of(thing)
         slots, namespace = kinds.slots_of(type(thing)), getattr(thing, "__dict__", None)  # type: ignore[arg-type]
         namespace = namespace if type(namespace) is dict else None
         self._hold(thing, None, slots)
