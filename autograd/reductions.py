@@ -46,8 +46,8 @@ SHIFT = Reduction(
     "shift", lambda *xs: top if math.isfinite(top := _greatest(*xs)) else 0.0, lambda xs, out: [0.0] * len(xs)
 )
 
-# Quicker ways to the same node as `dot` makes. There is one only while a function is being traced.
-shortcuts: list[Callable[..., Value | None]] = []
+# Quicker ways to what a `dot` records. There is one only while a function is being traced.
+shortcuts: list[Callable[..., Any]] = []
 
 
 def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
@@ -56,8 +56,8 @@ def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
     for shortcut in shortcuts:
-        if (node := shortcut(left, right)) is not None:
-            return node
+        if found := shortcut(left, right):
+            return object.__new__(Value)._record(DOT, *found)
     return DOT(*left, *right)  # type: ignore[no-any-return]
 
 

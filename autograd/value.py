@@ -29,7 +29,7 @@ _OFFSETS = list(range(8192))  # so that the nodes from one place in the code sha
 def notify(action: str, *values: object) -> None:
     """Tell the observers."""
     for observer in observers:
-        observer(action, *values)
+        observer(action, values)
 
 
 def _method(op: Rule) -> Method:

@@ -139,7 +139,7 @@ class _Cuts(Listener):
     def __init__(self, leaves: list[Value], variables: int, catches_errors: bool) -> None:
         self._leaves, self._variables, self.catches_errors = leaves, variables, catches_errors
 
-    def hear(self, action: str, *values: Any) -> None:
+    def hear(self, action: str, values: Any) -> None:
         if (action == "copying" or "float()" in action) and isinstance(values[0], Value):
             wanted = {x._serial for x in self._leaves[: self._variables]}
             if values[0]._serial in wanted or any(

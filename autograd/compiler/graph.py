@@ -23,11 +23,12 @@ class Sites:
     def number(self, caller: int, code: CodeType, offset: int) -> int:
         """The site at `offset` in `code`, when called from the site `caller`."""
         key = caller, id(code), offset
-        if key not in self._numbers:
+        if not (site := self._numbers.get(key)):
             # One expression can show several offsets, as Python specialises its bytecode.
-            self._numbers[key] = self._numbers.setdefault((caller, id(code), span_at(code, offset)), len(self._sites))
+            site = self._numbers.setdefault((caller, id(code), span_at(code, offset)), len(self._sites))
+            self._numbers[key] = site
             self._sites.append((caller, code, offset))
-        return self._numbers[key]
+        return site
 
     def part(self, site: int, place: Hashable) -> int:
         """A site of its own, for one of several nodes that a pass makes out of one."""
@@ -85,17 +86,17 @@ class Graph:
         count = len(self.ops)
         found = self._known.setdefault((id(op), args), count)  # the cycle collector soon ignores such a key
         if found == count:
-            self.append(op, args, site, any(map(self.varying.__getitem__, args)))
+            self.append(op, args, site, self.varying[args[-1]] or any(map(self.varying.__getitem__, args)))
         return found
 
     def leaf(self, kind: str, payload: Any) -> int:
         """The node for an input, a weight or a constant."""
         # -0.0 and NaN make poor keys, and so does a Value.
         key = kind, id(payload) if kind is WEIGHT else payload if payload and payload == payload else repr(payload)
-        if key not in self._known:
-            self._known[key] = self.append(kind, (), 0, kind is INPUT)
-            self.payload[self._known[key]] = payload
-        return self._known[key]
+        count = len(self.ops)
+        if (found := self._known.setdefault(key, count)) == count:
+            self.payload[self.append(kind, (), 0, kind is INPUT)] = payload
+        return found
 
     def append(self, op: Any, args: tuple[int, ...], site: int, varying: bool) -> int:
         """A new node, even if there is one like it."""

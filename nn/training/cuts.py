@@ -21,7 +21,7 @@ class _Departures(Listener):
     def __init__(self) -> None:
         self.found: list[tuple[str, Source, Value]] = []
 
-    def hear(self, action: str, *values: Any) -> None:
+    def hear(self, action: str, values: Any) -> None:
         if action in ("detaching", "reading .data", "branching"):
             how = {"detaching": "detach()", "branching": "a branch"}.get(action, "reading .data")
             self.found.append((how, here(), values[0]))

@@ -36,7 +36,7 @@ class Listener:
 
     catches_errors = False  # whether the function has an `except`, and so may tell 1 / 0 from infinity
 
-    def hear(self, action: str, *values: Any) -> None:
+    def hear(self, action: str, values: Any) -> None:
         """Called for each `notify`."""
 
     @contextmanager
@@ -61,21 +61,20 @@ class _Thread(threading.local):
 _thread, _changing, _active = _Thread(), threading.Lock(), set[Listener]()
 
 
-def _relay(action: str, *values: Any) -> None:
+def _relay(action: str, values: Any) -> None:
     if listener := _thread.listener:
-        listener.hear(action, *values)
+        listener.hear(action, values)
 
 
-def _known_dot(left: tuple[Any, ...], right: tuple[Any, ...]) -> Value | None:
-    """The node that `dot` would make, without going over each operand in Python."""
+def _known_dot(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """The inputs, numbers and result of a `dot`, without going over each operand in Python."""
     if not isinstance(tracer := _thread.listener, Tracer) or not left:
         return None
     a, b = tracer._vectors.find(left, tracer._vector), tracer._vectors.find(right, tracer._vector)
     if not a or not b or (a.are_plain and b.are_plain):
         return None
     tracer._dot_of = a.node, b.node
-    both: Any = Halves(a.values, b.values), Halves(a.numbers, b.numbers)
-    return object.__new__(Value)._record(DOT, both[0], both[1], sum(map(mul, a.numbers, b.numbers)))
+    return Halves(a.values, b.values), Halves(a.numbers, b.numbers), sum(map(mul, a.numbers, b.numbers))
 
 
 def current_listener() -> Listener | None:
@@ -104,7 +103,7 @@ class Tracer(Listener):
         self._dot_of: tuple[int, ...] = ()
         self._since, self._noise, self._vectors = since, noise, Vectors()
 
-    def hear(self, action: str, *values: Any) -> None:
+    def hear(self, action: str, values: Any) -> None:
         if self._vectors.is_comparing:
             pass
         elif action == "making":
@@ -139,21 +138,11 @@ class Tracer(Listener):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._data)
             return
         inputs: Any = value._inputs
-        numbers = value._numbers
         if type(op) is not Reduction:
-            self._remember(value, op, self._arguments(inputs, numbers))
-            return
-        self.operands += len(inputs)
-        if op is TAKE:
-            args: Any = self._vector(inputs[:-1], numbers[:-1]), *self._arguments(inputs[-1:], numbers[-1:])
-        elif op is not DOT:
-            args = (self._vector(inputs, numbers),)
-        elif type(inputs) is Halves:
-            args = self._dot_of
+            self._remember(value, op, self._arguments(inputs, value._numbers))
         else:
-            half = len(inputs) // 2
-            args = self._vector(inputs[:half], numbers[:half]), self._vector(inputs[half:], numbers[half:])
-        self._remember(value, op, args)
+            self.operands += len(inputs)
+            self._remember(value, op, self._dot_of if type(inputs) is Halves else self._vectors_of(value))
 
     def _arguments(self, inputs: Sequence[Any], numbers: Sequence[float]) -> Any:
         args = tuple(map(self.nodes.get, map(id, inputs)))
@@ -164,15 +153,24 @@ class Tracer(Listener):
     def _vector(self, inputs: Sequence[Any], numbers: Sequence[float]) -> int:
         return self.graph.node(VECTOR, self._arguments(inputs, numbers))
 
+    def _vectors_of(self, reduction: Value) -> tuple[int, ...]:
+        inputs, numbers, half = reduction._inputs, reduction._numbers, len(reduction._inputs) // 2
+        if reduction._op is TAKE:
+            return self._vector(inputs[:-1], numbers[:-1]), *self._arguments(inputs[-1:], numbers[-1:])
+        if reduction._op is DOT:
+            return self._vector(inputs[:half], numbers[:half]), self._vector(inputs[half:], numbers[half:])
+        return (self._vector(inputs, numbers),)
+
     def _remember(self, value: Value, op: Any, args: tuple[int, ...]) -> None:
         graph, call, offset = self.graph, value._call, value._offset
-        if graph.are_constant(args):
+        if not graph.varying[args[-1]] and graph.are_constant(args):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._out)
             return
-        if op is DOT:  # its site is the call of `dot`, whichever way that then made it
-            while call.code is not dot.__code__ and call.caller is not None:
-                call = call.caller
-            offset = 0
+        if op is DOT and type(value._inputs) is not Halves:  # its site is where `dot` was called, as for a known one
+            inner = call
+            while inner.code is not dot.__code__ and inner.caller is not None:
+                inner = inner.caller
+            call, offset = (inner if inner.caller is None else inner.caller), inner.offset
         caller = self.callers.get(call) or graph.sites.caller_of(call, self.callers)
         self.nodes[id(value)] = graph.node(op, args, graph.sites.number(caller, call.code, offset))
 
