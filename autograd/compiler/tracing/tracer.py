@@ -166,7 +166,7 @@ class Tracer(Listener):
         if not graph.varying[args[-1]] and graph.are_constant(args):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._out)
             return
-        if op is DOT and type(value._inputs) is not Halves:  # its site is where `dot` was called, as for a known one
+        if op is DOT and not isinstance(value._inputs, Halves):  # as for a known one, its site is the call of `dot`
             inner = call
             while inner.code is not dot.__code__ and inner.caller is not None:
                 inner = inner.caller
