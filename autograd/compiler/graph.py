@@ -19,6 +19,7 @@ class Sites:
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._sites: list[tuple[int, CodeType | None, int]] = [(0, None, 0)]  # the caller's site, code and offset
+        self._entered: dict[Hashable, int] = {}  # one call may run two functions in turn, as in f(*(x for x in xs))
 
     def number(self, caller: int, code: CodeType, offset: int) -> int:
         """The site at `offset` in `code`, when called from the site `caller`."""
@@ -27,6 +28,7 @@ class Sites:
             # One expression can show several offsets, as Python specialises its bytecode.
             site = self._numbers.setdefault((caller, id(code), span_at(code, offset)), len(self._sites))
             self._numbers[key] = site
+            self._entered.setdefault((caller, id(code)), site)
             self._sites.append((caller, code, offset))
         return site
 
@@ -53,8 +55,8 @@ class Sites:
         """A key that sorts sites as one pass through the code would meet them."""
         offsets: list[float] = [float("inf")]  # a call's own ops, such as those of `sum`, follow what it called
         while site:
-            site, _, offset = self._sites[site]
-            offsets.append(offset)
+            site, code, offset = self._sites[site]
+            offsets += offset, self._entered.get((site, id(code)), 0)
         return offsets[::-1]
 
     def describe(self, site: int) -> str:

@@ -10,7 +10,9 @@ from autograd import rules
 from autograd.compiler.graph import CONSTANT, VECTOR, Graph
 from autograd.reductions import DOT, MAX, SHIFT, SUM
 
-_LONG = 5  # terms; a shorter sum stays as it is, unless two of them have weights
+# A sum is long if a loop adds five terms, or two terms have weights. One that is written out, as in a Runge–Kutta step,
+# is regular code already, and stays as it is up to sixteen terms.
+_TERM, _REPEAT, _WEIGHTED, _LONG = 1, 4, 8, 16
 _MANY = 256
 _add, _sub, _mul = rules.add, rules.sub, rules.mul
 
@@ -46,19 +48,23 @@ class _Rewriter:
         return new, [renamed[node] for node in self.outputs]
 
     def _long_sums(self) -> list[int]:
-        ops, args, uses, varying = self.old.ops, self.old.args, self.uses, self.old.varying
-        worth, found = [1] * len(ops), []  # of each node, as a term of a sum
+        ops, args, site, uses, varying = self.old.ops, self.old.args, self.old.site, self.uses, self.old.varying
+        worth, found = [_TERM] * len(ops), []  # of each node, as a part of a sum
         for node, op in enumerate(ops):
             if not uses[node]:
                 continue
             if op is _add or op is _sub:
-                total = worth[args[node][0]] + (worth[args[node][1]] if op is _add else 1)
+                a, b = args[node]
+                total = worth[a] + (worth[b] if op is _add else _TERM)
+                total += _REPEAT * (site[node] == site[a] or site[node] == site[b])
             elif op is SUM:
-                total = sum(map(worth.__getitem__, args[args[node][0]]))
+                terms = args[args[node][0]]
+                total = sum(map(worth.__getitem__, terms)) + _REPEAT * max(len(terms) - 2, 0)
             else:
                 if (op is _mul or op is DOT) and uses[node] == 1:
                     a, b = args[node]
-                    worth[node] = 3 if varying[a] != varying[b] and CONSTANT not in (ops[a], ops[b]) else 1
+                    if varying[a] != varying[b] and CONSTANT not in (ops[a], ops[b]):
+                        worth[node] = _WEIGHTED
                 continue
             if total >= _LONG:
                 found.append(node)
