@@ -163,6 +163,28 @@ def test_a_small_simulation_carries_its_tangents(steps):
         )
 
 
+@pytest.mark.parametrize("variables", [1, 2, 3, 5, 8])
+def test_a_runge_kutta_solver_is_one_scan(variables):
+    def solve(p):
+        def slope(a, b):
+            return b, p[0] * (1 - a * a) * b - ag.mean(p) * a
+
+        state, h, readings = (p[-1], 0.0), 0.05, []
+        for _ in range(60):
+            k1 = slope(*state)
+            k2 = slope(*(x + h / 2 * k for x, k in zip(state, k1, strict=True)))
+            k3 = slope(*(x + h / 2 * k for x, k in zip(state, k2, strict=True)))
+            k4 = slope(*(x + h * k for x, k in zip(state, k3, strict=True)))
+            state = [state[i] + h / 6 * (k1[i] + 2 * k2[i] + 2 * k3[i] + k4[i]) for i in range(2)]
+            readings.append(state[0])
+        return readings
+
+    xs, ys = eager(solve, abs(X[0, :variables]))
+    close((f := ag.compile(solve)).jacobian(abs(X[0, :variables])), numbers(ag.jacobian(ys, xs)))
+    program = pipeline.optimise(carry_tangents(pipeline.for_one_row(f.tape.program, variables)))
+    assert is_scan(program, max((each for each in program.code if isinstance(each, Loop)), key=lambda x: x.rounds))
+
+
 def test_an_unused_branch_of_a_simulation_leaks_no_nan():
     def decay(k):
         x = 1.0

@@ -75,26 +75,22 @@ def forward(program: Program, of: str, by: str, *, careful: bool) -> Program:
     )
 
 
-def tangents(program: Program, by: Integers, grown: Program) -> tuple[Program, int, list[list[Simple]]]:
-    """`grown` with twins for the slots of `program`; how far on those are; and what follows each instruction."""
-    twins, code = _Twins(program, by, False, False, grown), []
+def tangents(program: Program, by: Integers) -> tuple[Program, list[tuple[list[Simple], list[Simple]]]]:
+    """A uniform program with twins. For each instruction, the code that counts its ties, and that of its tangents."""
+    twins, code = _Twins(program, by, False, False), []
     for instruction in program.code:
-        found = twins.forwards(instruction)
-        code.append([*twins.tie_counts, *found])
-        twins.tie_counts.clear()
-    return twins.program, twins.size, code
+        twins.tie_counts = []
+        code.append((twins.tie_counts, twins.forwards(instruction)))
+    return twins.program, code
 
 
 class _Twins:
-    def __init__(
-        self, program: Program, by: Integers, careful: bool, all_vary: bool, grown: Program | None = None
-    ) -> None:
-        grown = grown or program
-        self.size, self.times = len(grown.block), rules.times if careful else rules.mul
+    def __init__(self, program: Program, by: Integers, careful: bool, all_vary: bool) -> None:
+        self.size, self.times = len(program.block), rules.times if careful else rules.mul
         self.program = replace(
-            grown,
-            varying=np.append(grown.varying, program.varying | all_vary),
-            block=np.append(grown.block, program.block + grown.block.max(initial=0) + 1),
+            program,
+            varying=np.append(program.varying, program.varying | all_vary),
+            block=np.append(program.block, program.block + program.block.max(initial=0) + 1),
         )
         self.tie_counts: list[Simple] = []
 
