@@ -83,7 +83,9 @@ class Compiled(Transparent):
     def value_and_grad(self, *args: Any, **kwargs: Any) -> tuple[float, tuple[Any, ...]]:
         """`fn(*args)`, and its gradient by each positional argument: a float, or an array of that argument's shape."""
         _, results, gradient, by = self._derivative("value_and_grad", args, kwargs, len(args))
-        return results.item(), shapes.arranged(by, gradient)
+        return results.item(), (shapes.arranged(by[1][0], gradient),) if len(args) == 1 else shapes.arranged(
+            by, gradient
+        )
 
     def grad(self, *args: Any, **kwargs: Any) -> Any:
         """The gradient by the first argument, in its shape. It suits `jac=` in SciPy's `minimize`."""
@@ -104,8 +106,9 @@ class Compiled(Transparent):
         """The shape of the result, its numbers, their derivatives, and the shape of the first `count` arguments."""
         if len(args) < count:
             raise TypeError(f"{name} is taken by the first positional argument, but there is none")
-        self._latest = call = Rows.of_call(args, kwargs).without_values()
-        by, variables = _variables(call.columns[0].shapes[0], count)
+        call = Rows.of_call(args, kwargs)
+        by, variables, has_values = _variables(call.columns[0].shapes[0], count)
+        self._latest = call = call.without_values() if has_values else call
         derivative = pipeline.hessian_columns if name == "hessian" else pipeline.jacobian
 
         def compiled(executable: Executable) -> Any:
@@ -142,10 +145,10 @@ class Compiled(Transparent):
 
 
 @lru_cache(maxsize=1024)
-def _variables(call: Any, count: int) -> tuple[Shape, int]:
-    """The shape of the gradient by the first `count` arguments of a call, and its size."""
+def _variables(call: Any, count: int) -> tuple[Shape, int, bool]:
+    """The shape of the gradient by the first `count` arguments of a call; its size; and whether the call has Values."""
     by = tuple, tuple(map(shapes.rectangular, call[1][0][1][:count]))
-    return by, len(shapes.kinds_in(by))
+    return by, len(shapes.kinds_in(by)), shapes.has_values(call)
 
 
 def _one_row(call: Rows, derivative: Any, variables: int, executable: Executable) -> Any:

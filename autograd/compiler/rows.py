@@ -116,7 +116,7 @@ class Rows:
     def without_values(self) -> "Rows":
         """A call in which each Value is just its number."""
         ((numbers, (shape,), _),) = self.columns
-        return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self
+        return Rows([Column(numbers, [_with_floats(shape)])], True)
 
     def number(self, row: int) -> int:
         """The place of a row in the user's data."""

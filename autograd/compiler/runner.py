@@ -63,8 +63,8 @@ class Runner(Transparent):
                     return None
                 if not snapshot.is_current():
                     self.surroundings, self._replays = None, {}
-            if key in self._replays:
-                self._replays[key] = replay = self._replays.pop(key)  # the oldest stay at the front
+            if replay := self._replays.pop(key, None):
+                self._replays[key] = replay  # the oldest stay at the front
                 return replay
             rent = self._rents.pop(key, 0) + uses * self._row_cost
             if rent < self._build_cost:
