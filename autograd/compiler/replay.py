@@ -19,6 +19,7 @@ from autograd.compiler.passes.schedule import schedule
 from autograd.compiler.rows import Rows
 from autograd.compiler.tracing.merge import merge
 from autograd.compiler.tracing.paths import Failed, Path, Surroundings
+from autograd.compiler.tracing.tracer import MAX_NODES
 from autograd.custom import CustomOp
 from autograd.interop.collector import collector_paused
 
@@ -80,13 +81,15 @@ class Replay:
             path.guards.insert(0, (graph.node(rules.equal, (graph.leaf(INPUT, SHAPE), number)), True))
         if all(path.guards != other.guards for other in self.paths):
             if len(self.paths) == MAX_PATHS:
-                raise self._over_budget(path)
+                raise self._over_budget(path, f"the rows take more than {MAX_PATHS} paths")
+            if self.paths and len(graph) > MAX_NODES:
+                raise self._over_budget(path, f"the rows take paths of more than {MAX_NODES:,} nodes in all")
             self.paths.append(path)
         return path
 
-    def _over_budget(self, path: Path) -> Refusal:
+    def _over_budget(self, path: Path, problem: str) -> Refusal:
         """Blames the guard at which this path leaves the others."""
-        problem, seen = f"the rows take more than {MAX_PATHS} paths", {g for other in self.paths for g in other.guards}
+        seen = {guard for other in self.paths for guard in other.guards}
         node, _ = next((guard for guard in path.guards if guard not in seen), path.guards[-1])
         if node not in path.places:
             return Refusal(f"{problem}, one for each length", "", "Pad them to fewer lengths.")

@@ -7,7 +7,7 @@ from scipy.optimize import least_squares, minimize
 import autograd as ag
 import nn
 from autograd import Value
-from autograd.compiler import runner
+from autograd.compiler import replay, runner
 from autograd.compiler.replay import MAX_PATHS
 
 X = np.random.default_rng(0).normal(size=(200, 4))
@@ -132,3 +132,11 @@ def test_the_shapes_of_derivatives():
     assert (cube.grad(2), cube.jacobian(2), cube.hessian(2)) == (12, 12, 12)
     with pytest.raises(ValueError, match="one output"):
         f.grad(np.eye(2), 3)
+
+
+def test_many_large_paths_are_given_up_early(monkeypatch):
+    monkeypatch.setattr(replay, "MAX_NODES", 500)
+    model = Branching(lambda h: h if h > 0 else 0.1 * h)
+    with pytest.warns(ag.EagerWarning, match="paths of more than 500 nodes in all"):
+        found = ag.compile(model).map(X)
+    assert found == pytest.approx([model(row).data for row in X])
