@@ -100,7 +100,6 @@ class Walk:
     def __init__(self, model: Any) -> None:
         self.model, self.places = model, list[Place]()
         self._snapshot, self._entered = Snapshot(), dict[int, Any]()
-        self._is_repeatable = True
         self._visit(Place(model))
         self._snapshot.seal({})
 
@@ -122,7 +121,7 @@ class Walk:
         for key, item in items:
             self._visit(Place(item, key, place))
         if place.outer and isinstance(thing, Holder) and lists_its_own(thing):
-            self._is_repeatable = False
+            self._snapshot.reading(lambda: list(thing.parameters()), None, None)  # type: ignore[attr-defined]
             self._visit(Place(list(thing.parameters()), "parameters", place))  # type: ignore[attr-defined]
 
     def _watch_attributes(self, thing: Any, has_items: bool) -> None:
@@ -227,7 +226,7 @@ def walk(model: Any) -> Walk:
     """The walk through a model as it is now. It is taken again only if something in the model has changed."""
     cache = cache_of(model)
     latest: Walk | None = cache.get("walk")
-    if latest is None or not latest._is_repeatable or not latest._snapshot.is_current():
+    if latest is None or not latest._snapshot.is_current():
         latest = cache["walk"] = Walk(model)
     return latest
 

@@ -11,6 +11,7 @@ from helpers import PATHS
 import autograd as ag
 import nn
 from autograd import Value
+from nn.parameters import walk
 
 
 class Cluttered(nn.Module):
@@ -222,3 +223,16 @@ def test_edits_that_call_no_method_of_a_list_are_noticed():
     assert f(x) == pytest.approx(neuron(x).data)
     heapq.heappop(neuron.parameters())
     assert len(neuron.parameters()) == 9
+
+
+def test_a_submodule_that_lists_its_own_weights_is_asked_again():
+    elsewhere = [Value(1.0)]
+
+    class Own(nn.Module):
+        def parameters(self):
+            return elsewhere[:]
+
+    model = nn.Sequential(Own())
+    assert model.parameters() == elsewhere and walk(model) is walk(model)
+    elsewhere.append(Value(2.0))
+    assert model.parameters() == elsewhere
