@@ -14,6 +14,7 @@ HERE = Path(__file__).parent
 MICROGRAD, CASADI = ("micrograd", "micrograd", "eager"), ("CasADi SX", "casadi", "gradient")
 TORCH, SCAN, JITTED = ("PyTorch", "torch", "fit"), ("JAX scan", "jax", "fit"), ("JAX jitted step", "jax", "own_loop")
 FLOAT32, JAX_GRADIENT = ("PyTorch, float32", "torch", "float32"), ("JAX scan", "jax", "gradient")
+CLIPPING, JACFWD = ("PyTorch", "torch", "clipping_loop"), ("JAX jacfwd", "jax", "jacobian")
 
 # What it is, our kind of entry, the name of the work, and the peers: each a title, a module and a kind.
 ROWS = [
@@ -32,14 +33,14 @@ ROWS = [
     ("`fit` step: GPT, 32 wide, 24 long, 32 rows", "fit", "32-24/32/gpt", [JITTED, TORCH, FLOAT32]),
     ("The first step of that GPT", "first_step", "32-24/32/gpt", [("JAX jitted step", "jax", "first_step")]),
     ("Own loop: 2-16-16-1, 100 rows", "own_loop", "2-16-16-1/100/relu", [JITTED, TORCH]),
-    (
-        "Own loop with clipping: 100-128-80-1, 32 rows", "clipping_loop", "100-128-80-1/32/relu",
-        [("PyTorch", "torch", "clipping_loop")],
-    ),
+    ("Own loop with clipping: 2-16-16-1, 100 rows", "clipping_loop", "2-16-16-1/100/relu", [CLIPPING]),
+    ("Own loop with clipping: 9-64-64-1, 32 rows", "clipping_loop", "9-64-64-1/32/relu", [CLIPPING]),
+    ("Own loop with clipping: 100-128-80-1, 32 rows", "clipping_loop", "100-128-80-1/32/relu", [CLIPPING]),
     ("Gradient of a spring, 2,000 steps", "gradient", "spring", [JAX_GRADIENT, CASADI]),
     ("Gradient of a pendulum, 2,500 steps", "gradient", "pendulum", [JAX_GRADIENT, CASADI]),
     ("Building that gradient", "building", "pendulum", [("CasADi SX", "casadi", "building")]),
-    ("Jacobian of 150 readings, 1,500 steps", "jacobian", "populations", [("JAX jacfwd", "jax", "jacobian")]),
+    ("Jacobian of 150 readings, 1,500 steps", "jacobian", "populations", [JACFWD]),
+    ("Jacobian of 150 readings, 150 steps", "jacobian", "short populations", [JACFWD]),
     ("Gradient of a likelihood, 3,000 points", "likelihood", "", [("JAX jitted", "jax", "likelihood")]),
 ]  # fmt: skip
 THREADS = sorted({1, os.cpu_count() or 1})

@@ -45,6 +45,7 @@ SIMULATIONS = {
     "spring": Simulation(spring, (1.0, 0.0), [4.0, 0.1, 0.5], 2000),
     "pendulum": Simulation(pendulum, (1.0, 0.0), [9.8, 0.1], 2500),
     "populations": Simulation(predator_and_prey, (2.0, 1.0), [1.1, 0.4, 0.1, 0.4], 1500, readings=150),
+    "short populations": Simulation(predator_and_prey, (2.0, 1.0), [1.1, 0.4, 0.1, 0.4], 150, readings=150),
 }
 
 SAMPLE, MIXTURE = np.random.default_rng(0).normal([-1, 2], [1, 0.5], (1500, 2)).ravel(), [-0.5, 1.2, 1.5, 0.8, 0.4]
