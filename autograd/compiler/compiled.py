@@ -3,16 +3,15 @@
 import math
 import sys
 from collections.abc import Callable
-from functools import lru_cache, partial, update_wrapper
+from functools import partial, update_wrapper
 from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Floats
 from autograd.compiler import shapes
-from autograd.compiler.executable import Executable
+from autograd.compiler.calls import VALUE, Calls, Found, require_one_output
 from autograd.compiler.listing import Listing
-from autograd.compiler.passes import pipeline
 from autograd.compiler.rows import Column, Rows
 from autograd.compiler.runner import Runner
 from autograd.compiler.shapes import ARRAY, Shape
@@ -44,7 +43,7 @@ class Compiled(Transparent):
         update_wrapper(self, fn, updated=())
         self.fn, self._runner = fn, Runner(fn, strict=True)
         self._bound: dict[int, Compiled] = {}  # for the objects whose method this has been most lately
-        self._latest: Rows | None = None
+        self._calls = Calls(self._runner)
 
     def __reduce__(self) -> Any:
         thing: Any = sys.modules.get(self.__module__)
@@ -63,29 +62,27 @@ class Compiled(Transparent):
     @property
     def tape(self) -> Listing:
         """The instructions for the latest call. Print it to read them."""
-        if self._latest is None:
+        if self._calls.latest is None:
             raise AttributeError("there is no tape until the function has been called")
-        if not (replay := self._runner.replay(self._latest, math.inf)):
+        if not (replay := self._runner.replay(self._calls.latest, math.inf)):
             raise AttributeError(f"there is no tape, because the function runs in Python: {self._runner.refusal}")
         return replay.executable.listing
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`fn(*args)`, as floats and arrays. Given Values, it runs `fn` itself, so as not to cut their graph."""
-        call = Rows.of_call(args, kwargs)
-        if current_listener() or shapes.has_values(call.columns[0].shapes[0]):
-            scalars: list[Any] = []
-            shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
-            return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))
-        self._latest = call
-        found = self._runner.attempt(call, partial(_one_row, call, None, 0)) or self._runner.eager.evaluate(call)[0]
-        return shapes.arranged(*found[:2])
+        if not (found := self._calls.repeat(VALUE, args, kwargs)):
+            call = Rows.of_call(args, kwargs)
+            if current_listener() or shapes.has_values(call.columns[0].shapes[0]):
+                scalars: list[Any] = []
+                shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
+                return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))
+            found = self._calls.run(VALUE, call, 0)
+        return shapes.arranged(found[0], found[1])
 
     def value_and_grad(self, *args: Any, **kwargs: Any) -> tuple[float, tuple[Any, ...]]:
         """`fn(*args)`, and its gradient by each positional argument: a float, or an array of that argument's shape."""
         _, results, gradient, by = self._derivative("value_and_grad", args, kwargs, len(args))
-        return results.item(), (shapes.arranged(by[1][0], gradient),) if len(args) == 1 else shapes.arranged(
-            by, gradient
-        )
+        return results.item(), shapes.arranged(by, gradient)
 
     def grad(self, *args: Any, **kwargs: Any) -> Any:
         """The gradient by the first argument, in its shape. It suits `jac=` in SciPy's `minimize`."""
@@ -102,34 +99,17 @@ class Compiled(Transparent):
         _, _, table, by = self._derivative("hessian", args, kwargs)
         return _table(by[1][0], by[1][0], table.reshape(2 * [len(shapes.kinds_in(by))]))
 
-    def _derivative(self, name: str, args: Any, kwargs: Any, count: int = 1) -> tuple[Shape, Floats, Floats, Shape]:
-        """The shape of the result, its numbers, their derivatives, and the shape of the first `count` arguments."""
+    def _derivative(self, name: str, args: Any, kwargs: Any, count: int = 1) -> Found:
         if len(args) < count:
             raise TypeError(f"{name} is taken by the first positional argument, but there is none")
-        call = Rows.of_call(args, kwargs)
-        by, variables, has_values = _variables(call.columns[0].shapes[0], count)
-        self._latest = call = call.without_values() if has_values else call
-        derivative = pipeline.hessian_columns if name == "hessian" else pipeline.jacobian
-
-        def compiled(executable: Executable) -> Any:
-            if name != "jacobian":
-                _one_output(name, executable.results)
-                return _one_row(call, derivative, variables, executable)
-            shape, results, table = _one_row(call, derivative, variables, executable)
-            return shape, results, table.reshape(executable.results, variables)[: len(results)]
-
-        if not (found := self._runner.attempt(call, compiled)):
-            shape, results, table = found = self._runner.eager.derivative(call, variables, 1 + (name == "hessian"))
-            if name != "jacobian":
-                _one_output(name, len(results))
-                found = shape, results, table.ravel()
-        return *found, by
+        calls = self._calls
+        return calls.repeat(name, args, kwargs) or calls.run(name, Rows.of_call(args, kwargs).without_values(), count)
 
     def map(self, *data: Any) -> Any:
         """`fn` on each row of the given arrays. Rows may differ in length."""
         rows = Rows.of(data)
         if rows.count:
-            self._latest = rows.first()
+            self._calls.latest = rows.first()
             return self._runner.map(rows)
         zeros = Rows([Column(np.zeros((1, x.numbers.shape[1])), x.shapes) for x in rows.columns])
         shape, numbers = self._runner.eager.evaluate(zeros)[0]
@@ -140,23 +120,8 @@ class Compiled(Transparent):
         rows = Rows.of(data)
         if not rows.count:
             raise ValueError("backward needs at least one row")
-        self._latest = rows.first()
-        return float(self._runner.backward(rows, partial(_one_output, "backward"))[0])
-
-
-@lru_cache(maxsize=1024)
-def _variables(call: Any, count: int) -> tuple[Shape, int, bool]:
-    """The shape of the gradient by the first `count` arguments of a call; its size; and whether the call has Values."""
-    by = tuple, tuple(map(shapes.rectangular, call[1][0][1][:count]))
-    return by, len(shapes.kinds_in(by)), shapes.has_values(call)
-
-
-def _one_row(call: Rows, derivative: Any, variables: int, executable: Executable) -> Any:
-    results, table = executable.one_row(executable.layout.table(call)[0], derivative, variables)
-    if len(executable.shapes) == 1:
-        return executable.shapes[0], results, table
-    shape = executable.shapes[int(results[-1])]
-    return shape, results[: len(shapes.kinds_in(shape))], table
+        self._calls.latest = rows.first()
+        return float(self._runner.backward(rows, partial(require_one_output, "backward"))[0])
 
 
 def _table(rows: Shape, columns: Shape, table: Floats) -> Any:
@@ -174,8 +139,3 @@ def _as_values(thing: Any) -> Any:
     if type(thing) in (list, tuple):
         return type(thing)(map(_as_values, thing))
     return {key: _as_values(item) for key, item in thing.items()} if type(thing) is dict else thing
-
-
-def _one_output(call: str, count: int) -> None:
-    if count != 1:
-        raise ValueError(f"{call} needs a function with one output, but this one has {count}")

@@ -98,10 +98,8 @@ class Rows:
     def of_call(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Rows":
         """From the arguments of one call."""
         pieces: list[Any] = []
-        given = tuple, tuple([shapes.take_apart(arg, pieces) for arg in args])
-        shape = tuple, (given, shapes.take_apart(kwargs, pieces) if kwargs else (dict, (), ()))
-        numbers = np.array(pieces, np.float64) if len(pieces) == 1 else _joined(pieces)
-        return cls([Column(numbers, [shape])], True)
+        shape = shape_of_call(args, kwargs, pieces)
+        return cls([Column(joined(pieces)[None], [shape])], True)
 
     def __getitem__(self, rows: Any) -> "Rows":
         picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
@@ -116,7 +114,7 @@ class Rows:
     def without_values(self) -> "Rows":
         """A call in which each Value is just its number."""
         ((numbers, (shape,), _),) = self.columns
-        return Rows([Column(numbers, [_with_floats(shape)])], True)
+        return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self
 
     def number(self, row: int) -> int:
         """The place of a row in the user's data."""
@@ -135,8 +133,15 @@ class Rows:
         return built[0] if self.is_call else (built, {})
 
 
-def _joined(pieces: list[Any]) -> Floats:
-    return np.concatenate(pieces or [()], dtype=np.float64, casting="unsafe")[None]
+def shape_of_call(args: tuple[Any, ...], kwargs: dict[str, Any], pieces: list[Any]) -> Shape:
+    """As `shapes.take_apart((args, kwargs), pieces)`, but quicker."""
+    given = tuple, tuple([shapes.take_apart(arg, pieces) for arg in args])
+    return tuple, (given, shapes.take_apart(kwargs, pieces) if kwargs else (dict, (), ()))
+
+
+def joined(pieces: list[Any]) -> Floats:
+    """The numbers that `shapes.take_apart` found."""
+    return np.concatenate(pieces or [()], dtype=np.float64, casting="unsafe")
 
 
 def plain(column: int, shape: Shape, numbers: Floats) -> Any:

@@ -163,6 +163,8 @@ def arranged(shape: Shape, numbers: Any) -> Any:
         return numbers.reshape(sizes) if sizes else numbers.item()
     if shape[0] is FIXED:
         return None
+    if shape[0] is tuple and len(shape[1]) == 1:  # the usual gradient
+        return (arranged(shape[1][0], numbers),)
     return _container(shape, [arranged(part, numbers[..., span]) for part, span in _parts(shape)])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+import nn
 from autograd import Value
 from autograd.compiler.tracing import tracer as trace
 
@@ -195,3 +196,27 @@ def test_an_endless_trace_is_refused(monkeypatch):
     monkeypatch.setattr(trace, "MAX_NODES", 1000)
     with pytest.raises(ag.TraceError, match="limit of 1,000 nodes"):
         ag.compile(lambda x: sum(x for _ in itertools.count()))(1)
+
+
+def test_a_call_like_the_last_still_sees_every_change():
+    settings, w, dropout = {"power": 2}, Value(1.0), nn.Dropout(0.5, seed=0).eval()
+
+    def f(x, shift=0.0):
+        return w * dropout(x[0] ** settings["power"] if x[0] > 0 else -x[0]) + shift
+
+    compiled = ag.compile(f)
+
+    def check(x, value, slope, **options):
+        for _ in range(3):
+            assert compiled(x, **options) == value and compiled.grad(x, **options).tolist() == [slope]
+
+    check(np.array([3.0]), 9, 6)
+    check(np.array([-3.0]), 3, -1)
+    check([3], 10, 6, shift=1.0)
+    w.data = 2.0
+    check([3], 20, 12, shift=2.0)
+    settings["power"] = 3
+    check([3], 56, 54, shift=2.0)
+    assert isinstance(compiled([Value(3.0)]), Value)
+    dropout.train()
+    assert {compiled([1.0]) for _ in range(40)} == {0, 4}
