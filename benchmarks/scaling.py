@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from inspect import isfunction
+from operator import truediv
 from pathlib import Path
 from typing import Any
 
@@ -226,6 +227,10 @@ JOBS: dict[str, Maker] = {
 }
 
 
+def times(make: Maker, collects: bool = True) -> list[float]:
+    return [best_seconds(make(scale), 3, collects) for scale in (1, 10)]
+
+
 def untimed() -> set[str]:
     """The public functions and layers that no row names."""
     public = {name: getattr(package, name) for package in (autograd, nn, viz) for name in package.__all__}
@@ -235,8 +240,9 @@ def untimed() -> set[str]:
 
 if __name__ == "__main__":
     assert not untimed(), untimed()
-    print("\n| Call | Time | At ten times the size | Growth |\n|---|--:|--:|--:|")
+    print("\n| Call | Time | At ten times the size | Growth | With no collector |\n|---|--:|--:|--:|--:|")
     for title, make in JOBS.items():
         if all(word in title for word in sys.argv[1:]):
-            usual, large = (best_seconds(make(scale), rounds=3) for scale in (1, 10))
-            print(f"| {title} | {duration(usual)} | {duration(large)} | {large / usual:.1f}× |", flush=True)
+            usual, large = times(make)
+            bare = f"{1 / truediv(*times(make, collects=False)):.1f}×" if large > 11 * usual else ""
+            print(f"| {title} | {duration(usual)} | {duration(large)} | {large / usual:.1f}× | {bare} |", flush=True)

@@ -8,10 +8,10 @@ import timeit
 from collections.abc import Callable
 
 
-def best_seconds(run: Callable[[], object], rounds: int = 5) -> float:
-    """The best of several rounds, each of 0.2 s or more. The collector stays on, as it does for users."""
+def best_seconds(run: Callable[[], object], rounds: int = 5, collects: bool = True) -> float:
+    """The best of several rounds, each of 0.2 s or more. The cycle collector is usually on, as for users."""
     run()  # which may compile
-    timer = timeit.Timer(run, gc.enable)
+    timer = timeit.Timer(run, gc.enable if collects else gc.collect)
     number, first = timer.autorange()
     return min(first, *timer.repeat(rounds - 1, number)) / number
 
