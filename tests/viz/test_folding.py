@@ -108,3 +108,12 @@ def test_repeats_show_only_what_they_share():
     w = Value(0.5)
     loss = sum((w * x - 1) ** 2 for x in range(2, 40))
     assert {"× (38 times)", "− 1 (38 times)", "^ 2 (38 times)"} <= set(titles(viz.draw(loss)))
+
+
+def test_a_function_that_one_statement_calls_twice_is_named_and_not_a_sample():
+    def cdf(x):
+        return (1 + (x / 2**0.5).erf()) / 2
+
+    d1, d2 = Value(0.6), Value(0.4)
+    drawing = viz.draw(100 * cdf(d1) - 90 * cdf(d2), depth=0)
+    assert titles(drawing).count("cdf") == 2 and "call 1" in drawing.source and "sample" not in drawing.source

@@ -48,7 +48,7 @@ def noun(graph: Graph, part: Part) -> str:
         return "step"
     top = graph.tree.root.chain()
     is_outermost = all(x in top or x.kind == "statement" for x in part.ancestors())
-    return "sample" if is_outermost else "call" if part.is_call else "item"
+    return "sample" if is_outermost and part.kind != "function" else "call" if part.is_call else "item"
 
 
 def repeat(graph: Graph, part: Part) -> str:
@@ -82,7 +82,7 @@ def titles(
         )
     title, about = name(graph, call, inside), module_summary(call.subject) if call.kind == "module" else ""
     if number:
-        return number, title
+        return (title, number) if number.startswith("call") else (number, title)
     return (f"{target} = {title}", "") if target and call.kind != "module" else (title, about * (about != title))
 
 
