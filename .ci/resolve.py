@@ -19,7 +19,7 @@ def run(command: str, *arguments: str, given: str = "") -> None:
     subprocess.run(words, input=given, text=True, check=True, stdout=subprocess.DEVNULL)
 
 
-for processor, system, minor in product(("x86_64", "aarch64"), SYSTEMS, (11, 14)):
+for processor, system, minor in product(("x86_64", "aarch64"), SYSTEMS, (11, 14, 15)):
     needed = with_wheels(requirements, f"{processor}-{system}", False, (3, minor))
     platform = f"--python-version 3.{minor} --python-platform {processor}-{system}"
     run(f"uv pip compile --no-python-downloads {platform} -", given="\n".join(needed))

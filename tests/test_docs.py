@@ -18,13 +18,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_code_runs_and_prints_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    runnable = [code for code in blocks(page) if "import torch" not in code or importlib.util.find_spec("torch")]
+    missing = [name for name in ("torch", "onnxruntime") if not importlib.util.find_spec(name)]
+    runnable = [code for code in blocks(page) if not any(f"import {name}" in code for name in missing)]
     run(*runnable)
     printed = capsys.readouterr().out
     for shown in re.findall(r"```\n\n```text\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         assert shown in printed
     if runnable != blocks(page):
-        pytest.skip("the block that imports torch needs the bench extra; the others passed")
+        pytest.skip(f"a block needs {' or '.join(missing)}; the others passed")
 
 
 def test_the_readme_passes_mypy(tmp_path):

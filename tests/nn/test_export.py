@@ -1,6 +1,5 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from convolution import network
 from transformer import Transformer
@@ -14,6 +13,8 @@ RANDOM = np.random.default_rng(0)
 
 @pytest.fixture
 def served(tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")  # which comes late to a new Python
+
     def serve(model, examples, X):
         nn.export(model, tmp_path / "model.onnx", examples)
         onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
