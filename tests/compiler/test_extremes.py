@@ -38,6 +38,7 @@ def test_a_max_pool_takes_one_path(rows):
 
     def f(x):
         pooled = [max(w[j] * x[i + j] for j in range(3)) for i in range(0, 24, 3)]
+        assert all(p is not None for p in pooled)
         return sum(max(0, p) + min(p, x[i], w[0]) * min([x[i], 0.5]) for i, p in enumerate(pooled))
 
     assert_as_eager(f, rows, w)

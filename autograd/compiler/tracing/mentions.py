@@ -12,7 +12,7 @@ SELF, CALL = object(), object()
 
 _ROOTS = {"LOAD_GLOBAL": GLOBAL, "LOAD_NAME": GLOBAL, "LOAD_DEREF": FREE, "IMPORT_NAME": IMPORT}
 _ATTRIBUTES = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
-_CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT"}
+_CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"}
 
 
 class Mention(NamedTuple):
@@ -32,7 +32,7 @@ class Scan(NamedTuple):
     mentions: list[Mention]
     catches_errors: bool
     identity_tests: list[tuple[int, int]]  # the code and the line of each `is True` and `is False`
-    compares_identities: bool  # with anything but None
+    compares_identities: bool  # with anything but a constant
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +60,7 @@ def scan(code: CodeType, identity: int) -> Scan:
     catches = "CHECK_EXC_MATCH" in names or ("PUSH_EXC_INFO", "POP_TOP") in pairwise(names)
     is_tests = [(_operand(a), b.positions) for a, b in pairwise(listing) if b.opname == "IS_OP"]
     tests = [(id(code), place.lineno or 0) for operand, place in is_tests if type(operand) is bool and place]
-    compares = any(operand is not None for operand, _ in is_tests)
+    compares = any(operand in (..., SELF, CALL) for operand, _ in is_tests)
     for inner in (scan(x, id(x)) for x in code.co_consts if isinstance(x, CodeType)):
         mentions, catches = mentions + inner.mentions, catches or inner.catches_errors
         tests, compares = tests + inner.identity_tests, compares or inner.compares_identities
