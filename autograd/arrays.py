@@ -29,7 +29,10 @@ _moving = threading.RLock()
 def are_same(a: Any, b: Any) -> bool:
     """`a == b` for containers, the quickest test there is; but a Value does not pass for the number that it holds."""
     before = next(serials)  # comparing a Value with a number makes a node
-    return bool(a == b) and next(serials) == before + 1
+    try:
+        return bool(a == b) and next(serials) == before + 1
+    except ValueError:  # an array has met something else
+        return False
 
 
 class _Store:

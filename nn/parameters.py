@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import Value
-from autograd.arrays import Vector
+from autograd.arrays import Vector, are_same
 from autograd.graph import origin, topological_order
 from autograd.interface import Snapshot, Transparent, Watch, is_stand_in, slots_of
 
@@ -121,8 +121,9 @@ class Walk:
         for key, item in items:
             self._visit(Place(item, key, place))
         if place.outer and isinstance(thing, Holder) and lists_its_own(thing):
-            self._snapshot.reading(lambda: list(thing.parameters()), None, None)  # type: ignore[attr-defined]
-            self._visit(Place(list(thing.parameters()), "parameters", place))  # type: ignore[attr-defined]
+            listed = list(thing.parameters())  # type: ignore[attr-defined]
+            self._snapshot.reading(lambda: are_same(list(thing.parameters()), listed), None, None)  # type: ignore[attr-defined]
+            self._visit(Place(listed, "parameters", place))
 
     def _watch_attributes(self, thing: Any, has_items: bool) -> None:
         if (has_items or is_module(thing)) and not isinstance(thing, (list, tuple, dict, deque)):

@@ -25,7 +25,8 @@ VALUE = "value"
 
 
 class _Way(NamedTuple):
-    key: tuple[Shape, Any, Surroundings]  # of the arguments; the ambient context; and what the function depends on
+    key: tuple[Shape, Any]  # of the arguments, and the ambient context
+    surroundings: Surroundings
     call: Rows
     run: Callable[[Any], Found]
 
@@ -40,9 +41,9 @@ class Calls:
     def repeat(self, kind: str, args: Any, kwargs: Any) -> Found | None:
         """What `run` would give; or None, if the last way does not serve."""
         way, runner, pieces = self._ways.get(kind), self._runner, list[Any]()
-        if not way or observers or way.key != (shape_of_call(args, kwargs, pieces), ambient.get(), runner.surroundings):
+        if not way or observers or way.key != (shape_of_call(args, kwargs, pieces), ambient.get()):
             return None
-        if not way.key[2].watch.snapshot.is_current():
+        if way.surroundings is not runner.surroundings or not way.surroundings.watch.snapshot.is_current():
             return None
         self.latest = way.call
         try:
@@ -61,7 +62,7 @@ class Calls:
             run = partial(_one_row, kind, by, variables, executable)
             found = run(executable.layout.table(call)[0])
             if surroundings and surroundings is runner.surroundings and not executable.layout.most_draws:
-                self._ways[kind] = _Way((shape, ambient.get(), surroundings), call, run)
+                self._ways[kind] = _Way((shape, ambient.get()), surroundings, call, run)
             return found
 
         surroundings = runner.surroundings  # if it changes meanwhile, another thread may have traced something else

@@ -38,8 +38,8 @@ def test_a_max_pool_takes_one_path(rows):
 
     def f(x):
         pooled = [max(w[j] * x[i + j] for j in range(3)) for i in range(0, 24, 3)]
-        assert all(p is not None for p in pooled)
-        return sum(max(0, p) + min(p, x[i], w[0]) * min([x[i], 0.5]) for i, p in enumerate(pooled))
+        pooled = list(p for p in pooled if p is not None)  # noqa: C400
+        return sum(max(0, p) + min(p, 6.0, w[0]) * min(x[i : i + 2]) for i, p in enumerate(pooled))
 
     assert_as_eager(f, rows, w)
     assert (builtins.max, builtins.min) == ORIGINALS
@@ -76,6 +76,40 @@ def test_a_whole_number_stays_one():
 def test_code_that_needs_the_very_value_gets_it(use):
     w = [Value(0.5), Value(-1.0), Value(2.0)]
     assert_as_eager(lambda x: use([a * b for a, b in zip(w, x, strict=True)]), X[:, :3], w)
+
+
+def guarded(x):
+    try:
+        return 1 / max(x, 0)
+    except ZeroDivisionError:
+        return -1.0
+
+
+def matched(x):
+    match max(W * x, 0):
+        case int():
+            return -1.0
+    return x
+
+
+W = Value(1.0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        guarded,
+        matched,
+        lambda x: guarded(W * x),
+        lambda x: h.sigmoid() if isinstance(h := max(W * x, 0.0), Value) else -1.0,
+        lambda x: (max(x, 0.0) < 1) + (max(x - 1, 0.0) < 1),
+        lambda x: [5, 6, 7][min(math.inf, abs(int(x)))],
+        lambda x: max(W * x > 0, W * x < -1) | (W * x > 5),
+    ],
+)
+def test_the_winner_keeps_its_type_wherever_that_shows(f):
+    rows = np.array([2.0, -2.0, 0.5, -0.5])
+    assert ag.compile(f).map(rows).tolist() == [ag.sum([f(x), Value(0)]).data for x in rows]
 
 
 def test_another_thread_meanwhile_gets_the_very_value():

@@ -236,3 +236,7 @@ def test_a_submodule_that_lists_its_own_weights_is_asked_again():
     assert model.parameters() == elsewhere and walk(model) is walk(model)
     elsewhere.append(Value(2.0))
     assert model.parameters() == elsewhere
+    elsewhere[0] = 1.0
+    assert len(model.parameters()) == 1
+    model.parameters()[0] = np.ones(2)
+    assert model.parameters() == elsewhere[1:]

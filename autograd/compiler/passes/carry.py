@@ -40,7 +40,8 @@ def carry_tangents(program: Program) -> Program | None:
 
     def towards(direction: Any, index: Integers) -> Integers:
         """In place of each slot's one twin, it has `width` of them in a row."""
-        return np.where(index // size == 1, start + (index - size) * width + direction, index)
+        is_twin = (size <= index) & (index < 2 * size)
+        return np.where(is_twin, start + (index - size) * width + direction, index)
 
     def in_lanes(each: Simple) -> Simple:
         wide = each.reindexed(lambda index: towards(np.arange(width), index[:, None]).ravel())

@@ -15,15 +15,16 @@ from typing import Any
 
 from autograd import rules
 from autograd.compiler import shapes
-from autograd.compiler.tracing.numbers import result_kind, retyped
+from autograd.compiler.tracing.numbers import retyped
 from autograd.compiler.tracing.tracer import Tracer, current_tracer
 from autograd.compiler.tracing.watch import Watch
 from autograd.interop.ieee import REAL
 from autograd.source import is_library
 from autograd.value import Value
 
-# With these, code can tell a choice from the very Value that it chose.
+# With these, code can tell a choice from the very Value that it chose; and with the last, from a plain number.
 _TELLING_CALLS, _TELLING_ATTRIBUTES = {"grad", "jvp", "jacobian", "hessian"}, {"label", "op", "inputs", "source"}
+_TYPE_TESTS = {"isinstance", "hasattr", "getattr", "match"}
 
 _watches, _changing = dict[Tracer, Watch](), threading.Lock()
 
@@ -53,25 +54,35 @@ class _Extreme:
         if not watch or options or not args or is_library(sys._getframe(1).f_code.co_filename):
             return self.original(*args, **options)
         items = tuple(args[0]) if len(args) == 1 else args
-        are_numbers = all(isinstance(x, (Value, *REAL)) for x in items)
-        if len(items) < 2 or not are_numbers or not any(isinstance(x, Value) for x in items):
-            return self.original(items)
-        kinds = set(map(shapes.kind_of, items))
-        if len(kinds) > 1 and Value not in kinds and "isinstance" in watch.calls:
+        if not (kind := _kind_of_winner(items, watch)):
             return self.original(items)
 
         best = items[0]
         for x in items[1:]:  # as in Python, a tie or a NaN changes nothing
             best = rules.where(self._beats(x, best), x, best)
-        if Value not in kinds:
-            return retyped(best, *kinds if len(kinds) == 1 else [result_kind(_total, *kinds)])
-        choice = _Choice.__new__(_Choice)._record(best._op, best._inputs, best._numbers, best._out)
-        choice.chosen = partial(self.original, items)  # type: ignore[attr-defined]
+        if kind is not Value:
+            return retyped(best, kind)
+        choice: Any = _Choice.__new__(_Choice)._record(best._op, best._inputs, best._numbers, best._out)
+        choice.chosen = partial(self.original, items)
         return choice
 
 
-def _total(*numbers: Any) -> Any:
-    return sum(numbers)
+def _kind_of_winner(items: tuple[Any, ...], watch: Watch) -> Any:
+    """The type to give the result, whichever item wins; or None, if the code might tell that it is the wrong one."""
+    if len(items) < 2 or not all(map(_is_ordinary, items)) or not any(isinstance(x, Value) for x in items):
+        return None
+    kinds = set(map(shapes.kind_of, items))
+    if len(kinds) == 1:
+        return kinds.pop()
+    can_tell = watch.catches_errors or watch.calls & _TYPE_TESTS
+    return Value if kinds - {int, float} == {Value} and not can_tell else None  # as in max(0, x)
+
+
+def _is_ordinary(x: Any) -> bool:
+    """A subclass of the user's, or the result of a comparison, can do more than a Value."""
+    if not isinstance(x, Value):
+        return type(x) in shapes.NUMBERS
+    return type(x).__module__.startswith("autograd.") and x._op not in rules.COMPARISONS
 
 
 _EXTREMES = _Extreme(max, operator.gt), _Extreme(min, operator.lt)
@@ -80,7 +91,7 @@ _EXTREMES = _Extreme(max, operator.gt), _Extreme(min, operator.lt)
 @contextmanager
 def choosing_with_ops(watch: Watch, tracer: Tracer) -> Iterator[None]:
     """For the length of one trace, if its code has a use for that and cannot tell."""
-    can_tell = watch.compares_identities or watch.calls & _TELLING_CALLS or watch.words.keys() & _TELLING_ATTRIBUTES
+    can_tell = watch.calls & {"is", *_TELLING_CALLS} or watch.words.keys() & _TELLING_ATTRIBUTES
     if can_tell or not watch.calls & {"max", "min"}:
         yield
         return

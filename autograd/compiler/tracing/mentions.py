@@ -32,7 +32,7 @@ class Scan(NamedTuple):
     mentions: list[Mention]
     catches_errors: bool
     identity_tests: list[tuple[int, int]]  # the code and the line of each `is True` and `is False`
-    compares_identities: bool  # with anything but a constant
+    keywords: set[str]  # "is", unless with a constant; and "match", on a class
 
 
 @lru_cache(maxsize=4096)
@@ -60,11 +60,12 @@ def scan(code: CodeType, identity: int) -> Scan:
     catches = "CHECK_EXC_MATCH" in names or ("PUSH_EXC_INFO", "POP_TOP") in pairwise(names)
     is_tests = [(_operand(a), b.positions) for a, b in pairwise(listing) if b.opname == "IS_OP"]
     tests = [(id(code), place.lineno or 0) for operand, place in is_tests if type(operand) is bool and place]
-    compares = any(operand in (..., SELF, CALL) for operand, _ in is_tests)
+    keywords = {"is" for operand, _ in is_tests if operand in (..., SELF, CALL)}
+    keywords |= {"match" for name in names if name == "MATCH_CLASS"}
     for inner in (scan(x, id(x)) for x in code.co_consts if isinstance(x, CodeType)):
         mentions, catches = mentions + inner.mentions, catches or inner.catches_errors
-        tests, compares = tests + inner.identity_tests, compares or inner.compares_identities
-    return Scan(mentions, catches, tests, compares)
+        tests, keywords = tests + inner.identity_tests, keywords | inner.keywords
+    return Scan(mentions, catches, tests, keywords)
 
 
 def _operand(instruction: dis.Instruction) -> Any:

@@ -52,8 +52,8 @@ class Watch:
         self.forbidden: dict[tuple[int, int], str] = {}  # what each line reaches, by the id of its code and its number
         self.unwatchable = ""  # something that no line in particular reaches
         self.first_library_use: Mention | None = None  # the likeliest way to it
-        self.catches_errors = self.compares_identities = self.uses_pandas = False
-        self.calls: set[str] = set()  # the names of the functions that the code uses
+        self.catches_errors = self.uses_pandas = False
+        self.calls: set[str] = set()  # the names of the functions that the code uses, and some keywords
         self.generators: list[tuple[np.random.Generator, Mention | None]] = []
         self.reached: dict[int, Any] = {}
         self.words: dict[str, list[Mention]] = {}  # the mentions of each attribute's name
@@ -106,7 +106,7 @@ class Watch:
         found = scan(code, id(code))
         if not is_trusted:
             self.catches_errors |= found.catches_errors
-            self.compares_identities |= found.compares_identities
+            self.calls |= found.keywords
             self.forbidden |= dict.fromkeys(found.identity_tests, "`is True` or `is False`")
             self._hold(function, vars(function))
             for name in "__code__", "__defaults__", "__kwdefaults__":
