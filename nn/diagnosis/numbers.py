@@ -47,7 +47,7 @@ def wrong_derivatives(survey: Survey) -> Iterator[Finding]:
 def feature_scales(survey: Survey) -> Iterator[Finding]:
     """Only features that meet a weight as they are count: not token numbers, nor what the model rescales."""
     column, run = survey.rows.columns[0], survey.runs[0]
-    table = column.numbers[:_ROWS_SEARCHED]
+    table = column.numbers[:_ROWS_SEARCHED].astype(np.float64)
     weighted = {number for node in run.nodes if survey.weighted_inputs(node) for number in operands(node)[1]}
     sizes = np.sqrt((table**2).sum(axis=0) / np.maximum((table != 0).sum(axis=0), 1))
     raw = [i for i, number in enumerate(column.numbers[run.row]) if number in weighted and sizes[i]]

@@ -147,3 +147,9 @@ def test_nothing_is_found_in_a_healthy_model(name):
     assert not nn.diagnose(model, X, y, loss=loss, optimizer=optimizer)
     nn.fit(model, X, y, loss=loss, optimizer=optimizer, seed=0)
     assert not nn.diagnose(model, X, y, loss=loss, optimizer=optimizer)
+
+
+def test_the_scale_of_whole_numbers_does_not_overflow():
+    X = np.random.default_rng(0).integers([1, 1, 200], [3, 3, 256], (64, 3)).astype(np.uint8)
+    found = [str(nn.diagnose(nn.MLP(3, [4, 1], seed=0), table, X[:, 0])) for table in (X, X.astype(float))]
+    assert found[0] == found[1] and "very different scales" in found[0]
