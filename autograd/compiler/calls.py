@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from autograd.arrays import Floats
 from autograd.compiler import shapes
 from autograd.compiler.backends.llvm.machine import CallbackError
@@ -61,7 +63,8 @@ class Calls:
             _check_outputs(kind, executable.results)
             run = partial(_one_row, kind, by, variables, executable)
             found = run(executable.layout.table(call)[0])
-            if surroundings and surroundings is runner.surroundings and not executable.layout.most_draws:
+            needs_checking = executable.layout.most_draws or not {int, np.int64}.isdisjoint(shapes.kinds_in(shape))
+            if surroundings and surroundings is runner.surroundings and not needs_checking:
                 self._ways[kind] = _Way((shape, ambient.get()), surroundings, call, run)
             return found
 

@@ -12,6 +12,7 @@ from autograd.compiler.shapes import ARRAY, FIXED, WIDEST, Shape
 from autograd.value import Value
 
 RAGGED = "ragged"
+EXACT = 2.0**53  # a float holds every whole number up to this
 
 
 class Column(NamedTuple):
@@ -38,7 +39,7 @@ class Column(NamedTuple):
         found: dict[Shape, int] = {}
         pieces: list[Any] = []
         which = np.array([found.setdefault(shapes.take_apart(row, pieces), len(found)) for row in data], int)
-        flat = np.fromiter(chain.from_iterable(pieces), np.float64)
+        flat = _exactly(pieces, np.fromiter(chain.from_iterable(pieces), np.float64))
 
         alike: dict[Shape, list[Shape]] = {}
         for shape in found:
@@ -50,7 +51,7 @@ class Column(NamedTuple):
             return cls(flat.reshape(len(which), len(shapes.kinds_in(merged[0]))), merged)
         which = np.array([list(alike).index(_outline(shape)) for shape in found])[which]
         lengths = np.array([len(shapes.kinds_in(shape)) for shape in merged])[which]
-        numbers = np.zeros((len(which), lengths.max()))
+        numbers = np.zeros((len(which), lengths.max()), flat.dtype)
         numbers[np.arange(lengths.max()) < lengths[:, None]] = flat
         return cls(numbers, merged, which)
 
@@ -99,7 +100,7 @@ class Rows:
         """From the arguments of one call."""
         pieces: list[Any] = []
         shape = shape_of_call(args, kwargs, pieces)
-        return cls([Column(joined(pieces)[None], [shape])], True)
+        return cls([Column(_exactly(pieces, joined(pieces))[None], [shape])], True)
 
     def __getitem__(self, rows: Any) -> "Rows":
         picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
@@ -115,6 +116,11 @@ class Rows:
         """A call in which each Value is just its number."""
         ((numbers, (shape,), _),) = self.columns
         return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self
+
+    def fit_in_floats(self) -> bool:
+        """Whether there is no whole number that a float would round."""
+        numbers = (x.numbers for x in self.columns if x.numbers.dtype.kind != "f" and x.numbers.itemsize == 8)
+        return not any(x.dtype == object or _is_large(x) for x in numbers)
 
     def number(self, row: int) -> int:
         """The place of a row in the user's data."""
@@ -142,6 +148,17 @@ def shape_of_call(args: tuple[Any, ...], kwargs: dict[str, Any], pieces: list[An
 def joined(pieces: list[Any]) -> Floats:
     """The numbers that `shapes.take_apart` found."""
     return np.concatenate(pieces or [()], dtype=np.float64, casting="unsafe")
+
+
+def _is_large(numbers: Any) -> bool:
+    return bool(numbers.size and not -EXACT < numbers.min() <= numbers.max() < EXACT)
+
+
+def _exactly(pieces: list[Any], floats: Floats) -> Any:
+    """The numbers as `floats`; or as objects, if that has rounded a whole number."""
+    items = list(chain.from_iterable(pieces)) if _is_large(floats) else []
+    is_rounded = any(isinstance(x, (int, np.integer)) and not -EXACT < x < EXACT for x in items)
+    return np.array(items, object) if is_rounded else floats
 
 
 def plain(column: int, shape: Shape, numbers: Floats) -> Any:

@@ -34,6 +34,7 @@ MAX_KEPT, MAX_KEPT_SIZE = 32, 4_000_000  # signatures; and their nodes and slots
 ambient: ContextVar[Any] = ContextVar("ambient", default=None)
 
 _BYTES_CHECKED = 10_000  # in a microsecond
+_TOO_LARGE = Refusal("a whole number of more than 53 bits does not fit in a float", "", "Subtract an offset first.")
 T = TypeVar("T")
 
 
@@ -55,6 +56,8 @@ class Runner(Transparent):
         notify("calling map, backward or a derivative of a compiled function")
         key, uses = (rows.signature, ambient.get()), uses or rows.count
         with self._lock:
+            if not self.refusal and not rows.fit_in_floats():
+                self._refuse(_TOO_LARGE)
             if self.refusal:
                 return None
             if self.surroundings:
@@ -97,6 +100,8 @@ class Runner(Transparent):
 
     def portable(self, rows: Rows) -> Executable:
         """The program, for a back end that can neither call Python nor fall back on it; or a TraceError."""
+        if not rows.fit_in_floats():
+            raise TraceError(f"this cannot be exported: {_TOO_LARGE}")
         replay, candidates = Replay(rows), np.arange(rows.count)
         try:
             surroundings = Surroundings(self.fn)

@@ -212,11 +212,11 @@ def test_a_call_like_the_last_still_sees_every_change():
 
     check(np.array([3.0]), 9, 6)
     check(np.array([-3.0]), 3, -1)
-    check([3], 10, 6, shift=1.0)
+    check([3.0], 10, 6, shift=1.0)
     w.data = 2.0
-    check([3], 20, 12, shift=2.0)
+    check([3.0], 20, 12, shift=2.0)
     settings["power"] = 3
-    check([3], 56, 54, shift=2.0)
+    check([3.0], 56, 54, shift=2.0)
     assert isinstance(compiled([Value(3.0)]), Value)
     dropout.train()
     assert {compiled([1.0]) for _ in range(40)} == {0, 4}

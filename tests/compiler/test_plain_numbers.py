@@ -140,6 +140,22 @@ def test_whole_numbers_too_large_for_a_float():
         assert ag.compile(scramble).map([1, 2]).tolist() == [scramble(1), scramble(2)]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f, n: f(n),
+        lambda f, n: f.map([3, n])[1],
+        lambda f, n: f.map(np.array([3, n]))[1],
+        lambda f, n: f.map(np.array([3, n], np.uint64))[1],
+    ],
+)
+def test_a_large_whole_number_is_exact_even_after_small_ones(call):
+    f = ag.compile(lambda n: n % 10)
+    assert [call(f, n) for n in (15, 26, 37)] == [5, 6, 7]
+    with pytest.warns(ag.EagerWarning, match="53 bits"):
+        assert call(f, 2**60 + 1) == 7
+
+
 def halved_in_place(row):
     row[0] = row[0] / 2
     return row

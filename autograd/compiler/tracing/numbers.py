@@ -16,6 +16,7 @@ import numpy as np
 
 from autograd import rules
 from autograd.compiler import shapes
+from autograd.compiler.rows import EXACT
 from autograd.compiler.tracing.tracer import current_listener
 from autograd.interop.ieee import REAL
 from autograd.op import real
@@ -23,7 +24,6 @@ from autograd.reductions import holds
 from autograd.source import is_library
 from autograd.value import Value, notify
 
-EXACT = 2.0**53  # a float holds every whole number up to this
 _WHOLE, _TRUTHS = (int, np.int64), (bool, np.bool_)
 _MAY_RAISE = {rules.div, rules.mod, rules.floordiv, rules.power}
 _new = object.__new__

@@ -20,7 +20,7 @@ from autograd.compiler.shapes import Shape
 from autograd.compiler.tracing.extremes import choosing_with_ops
 from autograd.compiler.tracing.mentions import Mention
 from autograd.compiler.tracing.ndarrays import Array, array_of
-from autograd.compiler.tracing.numbers import EXACT, stand_in
+from autograd.compiler.tracing.numbers import stand_in
 from autograd.compiler.tracing.tracer import KEEPS_STATE, STAY_WITH_VALUES, Tracer
 from autograd.compiler.tracing.watch import Watch
 from autograd.source import call_of, describe, is_library
@@ -131,7 +131,7 @@ class Surroundings:
 
         def traced(column: int, shape: Shape, numbers: Floats) -> Any:
             places = count()
-            return with_stand_ins(shape, numbers, lambda x: _exact(tracer.as_input(x, (column, next(places))), tracer))
+            return with_stand_ins(shape, numbers, lambda x: tracer.as_input(x, (column, next(places))))
 
         scalars: list[Any] = []
         try:
@@ -152,12 +152,6 @@ class Surroundings:
         nodes, guards = list(tracer.nodes.values()), list(tracer.guards.items())
         cost = 5 + len(tracer.values) + tracer.operands // 12
         return Path(guards, tracer.places, outputs, shape, floats(scalars), tuple(tracer.draws), nodes, cost)
-
-
-def _exact(x: Value, tracer: Tracer) -> Value:
-    if isinstance(x, (int, np.integer)) and not abs(x._data) < EXACT:
-        tracer.refuse("a whole number of more than 53 bits does not fit in a float", "Subtract an offset first.")
-    return x
 
 
 @contextmanager
