@@ -94,11 +94,13 @@ class Arithmetic(Emitter):
         return result
 
     def transposed(self, rows: list[Register]) -> list[Register]:
-        """The columns of a square of vectors. Each pass is a riffle shuffle."""
-        width, half = len(rows), len(rows) // 2
-        picks = [[start + lane // 2 + width * (lane % 2) for lane in range(width)] for start in (0, half)]
-        for _ in range(half.bit_length()):
-            rows = [self.shuffle(a, b, each) for a, b in zip(rows[:half], rows[half:], strict=True) for each in picks]
+        """The columns of a square of vectors. Each pass swaps the off-diagonal blocks of one size."""
+        rows, width = list(rows), len(rows)
+        for size in (1 << power for power in range(width.bit_length() - 1)):
+            low = [lane + width - size if lane & size else lane for lane in range(width)]
+            for i in (i for i in range(width) if not i & size):
+                a, b = rows[i], rows[i + size]
+                rows[i], rows[i + size] = self.shuffle(a, b, low), self.shuffle(a, b, [lane + size for lane in low])
         return rows
 
     def across_lanes(self, op: Any, x: Register) -> Register:
