@@ -117,4 +117,5 @@ def _is_worth_halving(program: Program, batch: int) -> bool:
     first_layer = sum(each.a.size for each in on_the_row(program) if not program.is_varying(each.a))
     if batch <= 64 and first_layer > max(0.7 * weights, WORTH_SHARING / batch):
         return False  # each would better keep half of that layer
-    return batch > jit.host().width and weights > 0 and work(program.stages()[1]) * batch > 120_000 + 80 * weights
+    width = jit.host().width
+    return batch > width and weights > 0 and work(program.stages()[1]) * batch / width > 15_000 + 10 * weights
