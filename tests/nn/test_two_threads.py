@@ -6,7 +6,7 @@ import pytest
 import autograd as ag
 import nn
 from autograd.compiler import descent
-from autograd.compiler.backends.llvm import pacing
+from autograd.compiler.backends.llvm import jit, pacing
 
 CASES = {
     "halves of the rows": ([21, 50, 37, 1], 48, None),
@@ -44,6 +44,18 @@ def test_threads_change_no_bit(case, monkeypatch):
         nn.clip_grad_norm(optimizer.parameters, clip_norm or np.inf)
         optimizer.step()
     np.testing.assert_allclose(found[0], [p.data for p in model.parameters()], atol=1e-9)
+
+
+@pytest.mark.parametrize(("sizes", "batch"), [([21, 50, 37, 1], 48), ([45, 19, 1], 12)])
+def test_each_kind_of_processor_trains_alike(sizes, batch, monkeypatch):
+    found, host = [], jit.host()
+    for width, registers in (2, 16), (2, 32), (4, 16), (8, 32):  # SSE, ARM, AVX2 and AVX-512
+        target = host._replace(width=width, registers=registers)
+        monkeypatch.setattr(jit, "host", lambda target=target: target)
+        model, optimizer, X, y = start(sizes, batch)
+        nn.fit(model, X, y, optimizer=optimizer, epochs=3, batch_size=batch, shuffle=False)
+        found.append([p.data for p in model.parameters()])
+    np.testing.assert_allclose(found[1:], found[:1] * 3, atol=1e-10)
 
 
 def test_a_wide_layer_on_inputs_that_the_model_has_changed():

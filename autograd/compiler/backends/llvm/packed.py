@@ -31,25 +31,37 @@ class _PackedWriter(ProductWriter):
 
     def write_whole_vectors(self) -> int:
         """Returns how many rows of the matrix that has done."""
-        b, width, (rows, depth), positions = self.b, self.width, self.product.a.shape, len(self.product.b)
-        size = math.gcd(self.kernel.layout.target.registers // 4, self.lanes)
-        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
-        packed = self.kernel.scratch()
-        finished = b.offset(packed, depth * self.lanes * 2 * width)
+        width, rows, registers = self.width, len(self.product.a), self.kernel.layout.target.registers
+        packed, size = self.kernel.scratch(), math.gcd(registers // 4, self.lanes)
         for m, tall in self._tiles(0, rows - rows % width, 2 * width):
             self._transpose(m, tall, packed)
-            for p, wide in self._tiles(0, positions, size):
-                cells = list(combinations(range(wide), range(0, tall, width)))
-                # The last tile is stored bit by bit during this one, so that an optimizer's divisions overlap it.
-                with b.loop(0, size, 1, [literal(0.0, width)] * len(cells)) as part:
-                    part.carried = self._add_terms(p, cells, packed, part, self.lanes // size)
-                    with b.loop(0, b.smaller(p, 1)):
-                        self._store_row(finished, b.add(p, -size), part.counter, m, tall)
-                for (j, i), total in zip(cells, part.carried, strict=True):
-                    b.store(total, b.offset(finished, j * tall + i))
-            with b.loop(0, (positions - 1) % size + 1) as last:
-                self._store_row(finished, (positions - 1) // size * size, last.counter, m, tall)
-        return int(rows - rows % width)
+            if registers > 16:
+                self._overlapped_tiles(m, tall, packed, size)
+            else:  # an optimizer's numbers would push the sums out of the registers
+                self._plain_tiles(m, tall, packed, size)
+        return rows - rows % width
+
+    def _plain_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
+        for p, wide in self._tiles(0, len(self.product.b), size):
+            cells = list(combinations(range(wide), range(0, tall, self.width)))
+            sums = self._add_terms(p, cells, packed, Iteration(0, [literal(0.0, self.width)] * len(cells)), self.lanes)
+            self._store([(total, (p, j), (m, i)) for (j, i), total in zip(cells, sums, strict=True)])
+
+    def _overlapped_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
+        """Each tile is stored bit by bit during the next, so that an optimizer's divisions overlap the sums."""
+        b, width, depth, positions = self.b, self.width, self.product.a.shape[1], len(self.product.b)
+        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
+        finished = b.offset(packed, depth * self.lanes * 2 * width)
+        for p, wide in self._tiles(0, positions, size):
+            cells = list(combinations(range(wide), range(0, tall, width)))
+            with b.loop(0, size, 1, [literal(0.0, width)] * len(cells)) as part:
+                part.carried = self._add_terms(p, cells, packed, part, self.lanes // size)
+                with b.loop(0, b.smaller(p, 1)):
+                    self._store_row(finished, b.add(p, -size), part.counter, m, tall)
+            for (j, i), total in zip(cells, part.carried, strict=True):
+                b.store(total, b.offset(finished, j * tall + i))
+        with b.loop(0, (positions - 1) % size + 1) as last:
+            self._store_row(finished, (positions - 1) // size * size, last.counter, m, tall)
 
     def _transpose(self, m: Integer, tall: int, packed: Register) -> None:
         b, width, depth = self.b, self.width, self.product.a.shape[1]
