@@ -31,15 +31,16 @@ class _PackedWriter(ProductWriter):
 
     def write_whole_vectors(self) -> int:
         """Returns how many rows of the matrix that has done."""
-        width, rows, registers = self.width, len(self.product.a), self.kernel.layout.target.registers
+        width, (rows, depth), registers = self.width, self.product.a.shape, self.kernel.layout.target.registers
         packed, size = self.kernel.scratch(), math.gcd(registers // 4, self.lanes)
+        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
         for m, tall in self._tiles(0, rows - rows % width, 2 * width):
             self._transpose(m, tall, packed)
             if registers > 16:
                 self._overlapped_tiles(m, tall, packed, size)
             else:  # an optimizer's numbers would push the sums out of the registers
                 self._plain_tiles(m, tall, packed, size)
-        return rows - rows % width
+        return int(rows - rows % width)
 
     def _plain_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
         for p, wide in self._tiles(0, len(self.product.b), size):
@@ -50,7 +51,6 @@ class _PackedWriter(ProductWriter):
     def _overlapped_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
         """Each tile is stored bit by bit during the next, so that an optimizer's divisions overlap the sums."""
         b, width, depth, positions = self.b, self.width, self.product.a.shape[1], len(self.product.b)
-        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
         finished = b.offset(packed, depth * self.lanes * 2 * width)
         for p, wide in self._tiles(0, positions, size):
             cells = list(combinations(range(wide), range(0, tall, width)))
