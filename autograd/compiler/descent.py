@@ -7,11 +7,12 @@ import numpy as np
 from autograd.arrays import Floats, Integers, Vector
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import CallbackError, Machine, Memory, lanes_for
-from autograd.compiler.backends.llvm.module import Ports, Update
+from autograd.compiler.backends.llvm.module import Update
 from autograd.compiler.backends.llvm.pacing import Pacer
-from autograd.compiler.backends.llvm.products import WORTH_SHARING, on_the_row
+from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.executable import Executable
 from autograd.compiler.ir import Program, work
+from autograd.compiler.passes.share import share, wide_layers
 from autograd.compiler.rows import Rows
 from autograd.compiler.update import Group, Updater
 
@@ -44,15 +45,18 @@ class Descent:
         )
 
         at_once = batch <= lanes * copies
-        program, spare_row = program.aligned().with_block(len(program.inputs["row"]) * (at_once and copies == 1), True)
         updater = Updater(program, w, grad, groups, clips, at_once, copies)
-        ports = Ports(program.inputs["row"], program.inputs["seed"], spare_row=spare_row)
-        update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check)
-        self._machine = machine = Machine(updater.program, ports, lanes, update, copies=copies)
+        others = [*updater.before, *updater.shares[0][1], *updater.after]
+        program, helped, renamed = share(updater.program, lanes * (at_once and copies == 1), others)
+        update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check, helped)
+        ports = Ports(program.inputs["row"], program.inputs["seed"])
+        self._machine = machine = Machine(program, ports, lanes, update, copies=copies)
         self._memory = Memory(machine.layout)
-        self._weights, self._w, self._shared = map(machine.places, (program.inputs["weights"], w, updater.shared))
-        self._state = [machine.places(index) for index in updater.state]
-        self._changing = [machine.places(np.sort(index, axis=None)) for index in (w, *updater.state, updater.shared)]
+        changing = [renamed[index] for index in (w, updater.shared, *updater.state)]
+        self._weights = machine.places(renamed[program.inputs["weights"]])
+        self._w, self._shared, *self._state = map(machine.places, changing)
+        spans = _spans(machine.layout.address[np.concatenate(changing)])
+        self._backups = [(numbers := self._memory.numbers[span], np.empty_like(numbers)) for span in spans]
 
         self.step_work = machine.work * batch + 30 * len(w) + 5000
         self._pacer = Pacer(-(-_STINT_WORK // self.step_work))
@@ -84,38 +88,45 @@ class Descent:
 
         Stops short of the first batch with a row that misses every path, or with anything that is not finite.
         """
-        layout, numbers = self.executable.layout, self._memory.numbers
+        layout = self.executable.layout
         if not layout.most_draws:
-            return self._run(table, order, bounds, numbers)
+            return self._run(table, order, bounds)
         table = table[order]
         shapes = table[:, -1] if layout.is_ragged else np.zeros(len(table))
         with layout.rewinding(always=True) as keep:
-            totals = self._run(np.hstack([table, layout.noise(shapes)]), np.arange(len(table)), bounds, numbers)
+            totals = self._run(np.hstack([table, layout.noise(shapes)]), np.arange(len(table)), bounds)
             if len(totals) == len(bounds) - 1:
                 keep()
                 return totals
         layout.noise(shapes[: bounds[len(totals)]])  # only the batches that were done have drawn
         return totals
 
-    def _run(self, table: Floats, order: Integers, bounds: Integers, numbers: Floats) -> Floats:
+    def _run(self, table: Floats, order: Integers, bounds: Integers) -> Floats:
         totals = np.empty((len(bounds) - 1, self.executable.results + 1))
-        before = [numbers[places].copy() for places in self._changing]
+        for numbers, backup in self._backups:
+            backup[:] = numbers
         try:
             done = self._machine.descend(self._memory, table, order, bounds, totals, self._pacer)
         except CallbackError:
             done = 0
         if done < len(totals):  # checking ahead would slow every step, so go back and stop sooner
-            for places, saved in zip(self._changing, before, strict=True):
-                numbers[places] = saved
+            for numbers, backup in self._backups:
+                numbers[:] = backup
             done = self._machine.descend(self._memory, table, order, bounds, totals[:done], self._pacer)
         return totals[:done, :-1]
+
+
+def _spans(places: Integers) -> list[slice]:
+    """A few slices that cover some places."""
+    places = np.sort(places)
+    return [slice(run[0], run[-1] + 1) for run in np.split(places, np.flatnonzero(np.diff(places) > 512) + 1)]
 
 
 def _is_worth_halving(program: Program, batch: int) -> bool:
     """Whether two threads should each take half of the rows, and so pass all the weights between them."""
     weights = len(program.inputs["weights"])
-    first_layer = sum(each.a.size for each in on_the_row(program) if not program.is_varying(each.a))
-    if batch <= 64 and first_layer > max(0.7 * weights, WORTH_SHARING / batch):
+    first_layer = sum(each.a.size for each in wide_layers(program, batch) if program.is_varying(each.out))
+    if batch <= 64 and first_layer > 0.7 * weights:
         return False  # each would better keep half of that layer
     width = jit.host().width
     return batch > width and weights > 0 and work(program.stages()[1]) * batch / width > 15_000 + 10 * weights

@@ -11,7 +11,7 @@ import numpy as np
 from autograd.arrays import DATA, Floats, Vector
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine, Memory, lanes_for
-from autograd.compiler.backends.llvm.module import Ports
+from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.ir import Program, mask
 from autograd.compiler.layout import RowLayout
 from autograd.compiler.listing import Listing

@@ -83,7 +83,9 @@ class Product:
         return [self.out]
 
     def reindexed(self, change: Reindex) -> "Product":
-        return replace(self, out=change(self.out), a=change(self.a), b=change(self.b))
+        out = change(self.out)
+        then = self.then and self.then.reindexed(lambda index: out if index is self.out else change(index))
+        return replace(self, out=out, a=change(self.a), b=change(self.b), then=then)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from autograd import Value
 from autograd.compiler.backends import forms
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine
-from autograd.compiler.backends.llvm.module import Ports
+from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.backends.llvm.scans import is_scan
 from autograd.compiler.evaluator import evaluate
 from autograd.compiler.ir import Loop, Product, flattened

@@ -13,6 +13,8 @@ CASES = {
     "several blocks": ([21, 50, 37, 1], 150, None),
     "clipped": ([21, 50, 37, 1], 48, 0.1),
     "halves of a wide layer": ([610, 43, 1], 48, None),
+    "a wide layer, clipped": ([610, 43, 1], 48, 0.1),
+    "a wide layer of whole vectors": ([640, 64, 1], 32, None),
 }
 
 
@@ -66,6 +68,45 @@ def test_a_wide_layer_on_inputs_that_the_model_has_changed():
     )
     nn.fit(twin, np.tanh(2 * X), y, epochs=2, batch_size=48, shuffle=False)
     np.testing.assert_allclose(*([p.data for p in each.parameters()] for each in (model, twin)), atol=1e-9)
+
+
+def test_a_large_image_in_small_batches():
+    """Its first product is large, but has too few inputs to halve."""
+    X = np.random.default_rng(0).normal(size=(4, 1, 66, 66))
+    conv = nn.Conv2d(1, 8, 3, seed=0)
+    model = nn.Sequential(conv, lambda image: ag.mean(list(np.ravel(image))))
+    expected = np.mean([model(x).data ** 2 for x in X[:2]])
+    assert nn.fit(model, X[:2], np.zeros(2), epochs=1).loss == pytest.approx([expected])
+
+
+class TwoWide(nn.Module):
+    """Two layers read the row, and so does the output."""
+
+    def __init__(self):
+        self.left, self.right = nn.MLP(600, [40, 1], seed=1), nn.MLP(570, [44, 1], seed=2)
+
+    def forward(self, x):
+        return self.left(x[:600]) * self.right(x[:39:-1]) + x[605] * x[3]
+
+
+@pytest.mark.parametrize("penalty", [0, 0.01])
+def test_shared_layers_hand_back_their_weights_and_state(penalty, monkeypatch):
+    monkeypatch.setattr(descent, "_STINT_WORK", 1)
+    *_, X, y = start([610, 1], 48)
+    found = []
+    for in_machine_code in True, False:
+        model = TwoWide()
+        optimizer, row = nn.Adam(model.parameters()), model.left.layers[0].neurons[0].w
+        if not in_machine_code:
+            optimizer.step = lambda optimizer=optimizer: nn.Adam.step(optimizer)
+
+        def loss(out, y, row=row):
+            return (out - y) ** 2 + (penalty * ag.dot(row, row) if penalty else 0)
+
+        for _ in range(2):
+            nn.fit(model, X, y, loss=loss, optimizer=optimizer, epochs=2, batch_size=48, shuffle=False)
+        found.append([[p.data for p in model.parameters()], *optimizer.state])
+    np.testing.assert_allclose(*found, atol=1e-9)
 
 
 @pytest.mark.parametrize(("helped_seconds", "least", "most"), [(0.6, 0.9, 1), (3.0, 0, 0.05)])

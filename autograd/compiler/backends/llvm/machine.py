@@ -10,8 +10,9 @@ import numpy as np
 from autograd.arrays import Floats, Integers
 from autograd.compiler.backends.llvm import helper, jit
 from autograd.compiler.backends.llvm.kernel import Layout, Target
-from autograd.compiler.backends.llvm.module import ModuleWriter, Ports, Update
+from autograd.compiler.backends.llvm.module import ModuleWriter, Update
 from autograd.compiler.backends.llvm.pacing import Pacer
+from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.ir import Program, work
 from autograd.custom import CustomOp
 
@@ -66,7 +67,7 @@ class Machine:
         self.layout = layout = Layout(
             program, target, lanes or lanes_for(program, None, target), self._callback, copies, outside
         )
-        writer = ModuleWriter(layout)
+        writer = ModuleWriter(layout, update.helped if update else frozenset())
         self._code = jit.machine_code(writer.text(ports, update), target)
         self._assist: Any = self._code.function("assist") if writer.shares and not self._callbacks else None
         self._tables = np.frombuffer(b"".join(layout.tables), np.int32)

@@ -1,7 +1,6 @@
 """A whole program as one LLVM module: a function for each instruction, and the drivers that call them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,28 +11,17 @@ from autograd.arrays import Integers
 from autograd.compiler.backends.llvm import helper
 from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
-from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Address, Kernel, Layout
+from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Kernel, Layout
 from autograd.compiler.backends.llvm.lookups import emit_lookup
 from autograd.compiler.backends.llvm.maps import emit_map, store
 from autograd.compiler.backends.llvm.packed import emit_product
-from autograd.compiler.backends.llvm.products import halves, on_the_row
+from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, TOTAL, Ports, collect, copy_out, feed
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
 from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
 
-_ROWS, _RESULTS = Register("double*", "%rows"), Register("double*", "%results")
-_ORDER, _BOUNDS, _COUNT = Register("i64*", "%order"), Register("i64*", "%bounds"), Register("i64", "%count")
-_TOTAL = Register("i64", "%total")  # the rows of the whole batch
+_BOUNDS = Register("i64*", "%bounds")
 _FEW = 6  # addresses, which fit in registers, and so cost nothing as arguments
-_RUN = (MEMORY, TABLES, _ROWS, _ORDER, _COUNT, _TOTAL, _RESULTS)
-
-
-class Ports(NamedTuple):
-    """The varying slots that the driver fills from each row, gives 1 / rows, and copies out for each row."""
-
-    row: Integers = np.zeros(0, int)
-    share: Integers = np.zeros(0, int)
-    results: Integers = np.zeros(0, int)
-    spare_row: Integers = np.zeros(0, int)  # given if a batch is one block, whose products a helper may then share
+_RUN = (MEMORY, TABLES, ROWS, ORDER, COUNT, TOTAL, RESULTS)
 
 
 class Update(NamedTuple):
@@ -44,15 +32,16 @@ class Update(NamedTuple):
     after: Sequence[Instruction]
     totals: Integers  # the loss, any metrics, and the misses
     check: int  # the slot that the code leaves at NaN if it has made anything that is not finite
+    helped: frozenset[Instruction]  # of the program: each may run beside the next, if a batch is one block
 
 
 class ModuleWriter:
     """Writes `run(memory, tables, rows, order, count, total, results)`; and, given an update, `descend`."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, helped: frozenset[Instruction]) -> None:
+        self._layout, self._helped = layout, helped
         self._functions: dict[str, str] = {}  # the name of each distinct text
-        self.shares = layout.copies > 1  # whether the code has work for a helper
+        self.shares = layout.copies > 1 or bool(helped)  # whether the code has work for a helper
 
     def text(self, ports: Ports, update: Update | None) -> str:
         drivers = [self._run(ports), *([self._descend(update)] if update else [])]
@@ -83,37 +72,37 @@ class ModuleWriter:
             arguments = ", ".join(str(integer(x)) for x in [at, *kernel.arguments])
             caller.b.here("void", f"call void @{name}({MEMORY}, {TABLES}, {arguments})")
 
-    def _call_shared(self, caller: Kernel, code: Iterable[Instruction], ports: Ports) -> None:
-        """As `_call`, with the products of a wide first layer split between two threads.
-
-        The helper reads the rows for itself. Fetching an operand from another core would take as long as it saves.
-        """
-        spare = np.arange(len(self._layout.address))
-        spare[ports.row[: len(ports.spare_row)]], is_fed = ports.spare_row, False
-        first_layer = on_the_row(self._layout.program) if ports.spare_row.size else []
-        for instruction in code:
-            parts = [part for each in first_layer if each is instruction for part in halves(self._layout, each)]
-            if not parts:
+    def _call_shared(self, caller: Kernel, code: Iterable[Instruction]) -> None:
+        """As `_call`, with some instructions offered to the helper."""
+        for instruction in (rest := iter(code)):
+            if instruction in self._helped:
+                self._call(job := Kernel(self._layout, thread=1), [instruction])
+                helper.side_by_side(caller, self._define(_RUN, job), _RUN, partial(self._call, caller, [next(rest)]))
+            else:
                 self._call(caller, [instruction])
-                continue
-            job, (mine, theirs) = Kernel(self._layout, thread=1), parts
-            if not is_fed:
-                self._feed(job, Ports(ports.spare_row), 0)
-            self._call(job, [replace(theirs, a=spare[theirs.a], b=spare[theirs.b])])
-            helper.side_by_side(caller, self._define(_RUN, job), _RUN, partial(self._call, caller, [mine]))
-            self.shares = is_fed = True
+
+    def _feed_shared(self, kernel: Kernel, ports: Ports, first: Integer, code: Iterable[Instruction]) -> None:
+        """The helper feeds the numbers that it will read. Fetching them from another core would take as long."""
+        if not (helped := next((each for each in code if each in self._helped), None)):
+            return feed(kernel, ports, first, [range(len(ports.row))])
+        places = np.flatnonzero(np.isin(ports.row, np.concatenate(helped.reads, axis=None)))
+        start, stop = int(places[0]), int(places[-1]) + 1
+        feed(job := Kernel(self._layout), Ports(ports.row), 0, [range(start, stop)])
+        own_job = partial(feed, kernel, ports, 0, [range(start), range(stop, len(ports.row))])
+        return helper.side_by_side(kernel, self._define(_RUN, job), _RUN, own_job)
 
     def _run(self, ports: Ports) -> str:
-        """The rows `rows[order[i]]`, a block of lanes at a time. Spare lanes repeat the last row, with no share."""
+        """The rows `rows[order[i]]`, a block of lanes at a time."""
         kernel = Kernel(self._layout)
         before, for_rows, after = self._layout.program.stages()
         self._call(kernel, before)
         if for_rows or ports.results.size:
             # A thread may be left with none of a batch. It still does a block, to overwrite its gradients.
-            with kernel.b.loop(0, kernel.b.larger(_COUNT, self._layout.copies - 1), self._layout.lanes) as blocks:
-                self._feed(kernel, ports, blocks.counter)
-                self._call_shared(kernel, for_rows, ports)
-                self._collect(kernel, ports.results, blocks.counter)
+            with kernel.b.loop(0, kernel.b.larger(COUNT, self._layout.copies - 1), self._layout.lanes) as blocks:
+                self._feed_shared(kernel, ports, blocks.counter, for_rows)
+                self._call_shared(kernel, for_rows)
+                if ports.results.size:
+                    collect(kernel, ports.results, blocks.counter)
         self._call(kernel, after)
         return f"define void @run({', '.join(map(str, _RUN))}) nounwind {{\n{kernel.b.text()}\nret void\n}}"
 
@@ -122,18 +111,18 @@ class ModuleWriter:
         b, layout = kernel.b, self._layout
 
         def run(caller: Kernel, memory: Register, *more: Register) -> None:
-            caller.b.here("void", f"call void @run({', '.join(map(str, [memory, TABLES, _ROWS, *more, _RESULTS]))})")
+            caller.b.here("void", f"call void @run({', '.join(map(str, [memory, TABLES, ROWS, *more, RESULTS]))})")
 
         if layout.copies == 1:
             run(kernel, MEMORY, order, count, count)
             return self._call(kernel, update.shares[0][1])
         job = Kernel(layout)
         self._between_copies(job, layout.program.inputs["weights"], 0, layout.size, None)
-        run(job, job.b.offset(MEMORY, layout.size), _ORDER, _COUNT, _TOTAL)
+        run(job, job.b.offset(MEMORY, layout.size), ORDER, COUNT, TOTAL)
         pairs = b.binary("udiv", integer(b.add(count, 2 * layout.lanes - 1)), integer(2 * layout.lanes))
         half = integer(b.scale(pairs, layout.lanes))
         first = b.smaller(half, count)
-        later = [MEMORY, TABLES, _ROWS, b.offset(order, first), b.binary("sub", count, first), count, _RESULTS]
+        later = [MEMORY, TABLES, ROWS, b.offset(order, first), b.binary("sub", count, first), count, RESULTS]
         helper.side_by_side(kernel, self._define(_RUN, job), later, partial(run, kernel, MEMORY, order, first, count))
 
         def finish(caller: Kernel, gradient: Integers, code: Sequence[Instruction]) -> None:
@@ -153,40 +142,6 @@ class ModuleWriter:
                 numbers = b.load(b.offset(MEMORY, start + source, each.counter), vector(step))
                 store(kernel, numbers, b.offset(MEMORY, start + target, each.counter), combine)
 
-    def _feed(self, kernel: Kernel, ports: Ports, first: Integer) -> None:
-        b, width = kernel.b, self._layout.target.width
-        with b.loop(0, self._layout.lanes, width) as lanes:
-            lane, starts, shares = (lanes.counter, 0), [], []
-            share = b.binary("fdiv", literal(1.0), b.cast("sitofp", _TOTAL, "double"))
-            for i in range(width):
-                place = integer(b.add(b.add(first, lanes.counter), i))
-                is_real = b.binary("icmp slt", place, _COUNT, "i1")
-                row = b.load(b.offset(_ORDER, b.select(is_real, place, integer(b.add(_COUNT, -1)))))
-                starts.append(b.offset(_ROWS, b.scale(row, len(ports.row))))
-                shares += [b.select(is_real, share, literal(0.0))] * len(ports.share)
-            if shares:
-                b.store(kernel.math.joined(shares), Address(kernel, ports.share).pointer((0, 0), lane=lane))
-            whole = len(ports.row) // width * width
-            for low, high, step in [(0, whole, width), (whole, len(ports.row), 1)] if ports.row.size else ():
-                with b.loop(low, high, step) as columns:
-                    rows = [b.load(b.offset(start, columns.counter), vector(step)) for start in starts]
-                    by_column = kernel.math.transposed(rows) if step > 1 else [kernel.math.joined(rows)]
-                    for i, numbers in enumerate(by_column):
-                        b.store(numbers, Address(kernel, ports.row).pointer((columns.counter, i), lane=lane))
-
-    def _collect(self, kernel: Kernel, results: Integers, first: Integer) -> None:
-        if results.size:
-            b, lanes = kernel.b, integer(self._layout.lanes)
-            left = b.binary("sub", _COUNT, integer(first))
-            with b.loop(0, b.smaller(left, lanes)) as rows:
-                start = b.offset(_RESULTS, b.scale(b.add(first, rows.counter), len(results)))
-                self._copy_out(kernel, results, start, rows.counter)
-
-    def _copy_out(self, kernel: Kernel, slots: Integers, start: Register, lane: Integer = 0) -> None:
-        b, address = kernel.b, Address(kernel, slots)
-        with b.loop(0, len(slots)) as each:
-            b.store(b.load(address.pointer((each.counter, 0), lane=(lane, 0))), b.offset(start, each.counter))
-
     def _descend(self, update: Update) -> str:
         """Step on `count` batches. Returns how many went well. If fewer, the next has spoiled the weights."""
         kernel = Kernel(self._layout)
@@ -195,14 +150,14 @@ class ModuleWriter:
         def slot(number: int) -> Register:
             return b.load(b.offset(MEMORY, int(self._layout.address[number])))
 
-        with b.loop(0, _COUNT) as steps:
+        with b.loop(0, COUNT) as steps:
             start, stop = (b.load(b.offset(_BOUNDS, steps.counter, i)) for i in (0, 1))
             self._call(kernel, update.before)
-            self._run_batch(kernel, b.offset(_ORDER, start), b.binary("sub", stop, start), update)
-            self._copy_out(kernel, update.totals, b.offset(_RESULTS, b.scale(steps.counter, len(update.totals))))
+            self._run_batch(kernel, b.offset(ORDER, start), b.binary("sub", stop, start), update)
+            copy_out(kernel, update.totals, steps.counter)
             self._call(kernel, update.after)
             signs = map(slot, [update.totals[0], update.totals[-1], update.check])
             trouble = kernel.math.combine(lambda loss, missed, check: loss * 0.0 + missed + check, *signs)
             b.return_if(b.binary("fcmp une", trouble, literal(0.0), "i1"), steps.counter)
-        header = f"define i64 @descend({MEMORY}, {TABLES}, {_ROWS}, {_ORDER}, {_BOUNDS}, {_COUNT}, {_RESULTS}) nounwind"
-        return f"{header} {{\n{b.text()}\nret {_COUNT}\n}}"
+        header = f"define i64 @descend({MEMORY}, {TABLES}, {ROWS}, {ORDER}, {_BOUNDS}, {COUNT}, {RESULTS}) nounwind"
+        return f"{header} {{\n{b.text()}\nret {COUNT}\n}}"

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from time import perf_counter
 
-_SHORTEST_REST, _LONGEST_REST, _LONGEST_SHIFT = 2, 64, 100  # stints
+_SHORTEST_REST, _LONGEST_REST, _LONGEST_SHIFT = 2, 64, 300  # stints
 
 
 class Pacer:

@@ -5,57 +5,19 @@ operands into a layout of its own, and at these sizes that takes a third of its 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import product as combinations
 from typing import Any
 
-import numpy as np
-
 from autograd import rules
-from autograd.arrays import Integers
 from autograd.compiler.backends.forms import fma
 from autograd.compiler.backends.llvm.arithmetic import literal, vector, width_of
 from autograd.compiler.backends.llvm.builder import Integer, Register
-from autograd.compiler.backends.llvm.kernel import ROUND, Address, Coordinate, Kernel, Layout
+from autograd.compiler.backends.llvm.kernel import ROUND, Address, Coordinate, Kernel
 from autograd.compiler.backends.llvm.maps import run_statements, store
 from autograd.compiler.backends.llvm.tiles import Tile, best_tile
-from autograd.compiler.ir import Product, Program, Statement, mask
+from autograd.compiler.ir import Product, Statement
 from autograd.compiler.terms import Load
-
-WORTH_SHARING = 1 << 20  # multiplications
-
-
-def on_the_row(program: Program) -> list[Product]:
-    """The products of a first layer: one operand is numbers of the row, whose slots have not yet been reused."""
-    is_row, found = mask(len(program.block), [program.inputs["row"]]), []
-    for each in program.stages()[1]:
-        if isinstance(each, Product) and any(is_row[index].all() for index in each.reads):
-            found.append(each)
-        for index in each.writes:
-            is_row[index] = False
-    return found
-
-
-def halves(layout: Layout, whole: Product) -> list[Product]:
-    """A large product as two that write different slots. In a layer's products, each half has the same weights."""
-    is_varying = layout.program.is_varying
-    if whole.out.size * whole.a.shape[1] * layout.lanes < WORTH_SHARING or not any(map(is_varying, whole.reads)):
-        return []
-    if is_varying(whole.out):
-        rows = np.array_split(np.arange(len(whole.a)), 2)
-        parts = [replace(whole, out=whole.out[:, part], a=whole.a[part]) for part in rows]
-    else:
-        parts = list(map(partial(_at_positions, whole), np.array_split(np.arange(len(whole.b)), 2), [0, 8]))
-    return parts if parts[1].out.size and not np.isin(parts[0].out, parts[1].out).any() else []
-
-
-def _at_positions(whole: Product, part: Integers, shift: int) -> Product:
-    """The sum in its `then` goes `shift` slots further on, so that each half has its own."""
-    out, then = whole.out[part], whole.then
-    sums = then and then.writes[0]
-    then = then and then.reindexed(lambda index: out if index is whole.out else index[part] + shift * (index is sums))
-    return replace(whole, out=out, b=whole.b[part], then=then)
 
 
 class ProductWriter:
@@ -71,7 +33,8 @@ class ProductWriter:
         then = instruction.then
         self.others = {id(index): Address(kernel, index) for index in ([*then.reads, *then.writes] if then else ())}
 
-    def write(self, first_row: int) -> None:
+    def write(self, first_row: Integer) -> None:
+        """The results for the rows of `a` from `first_row` on."""
         b, product, (rows, depth) = self.b, self.product, self.product.a.shape
         base, start, stop = (
             (0, 0, len(product.b)) if product.bounds is None else self.kernel.span(product.bounds, ROUND)
@@ -88,13 +51,13 @@ class ProductWriter:
                     self._tile(b.add(base, p), m, 0, Tile(wide, tall, 1))
             return
         for p, wide in self._tiles(start, stop, tile.positions):
-            with b.loop(0, self.lanes, tile.vectors * self.width) as lanes:
-                for m, tall in self._tiles(0, rows, tile.rows):
+            for m, tall in self._tiles(first_row, rows, tile.rows):
+                with b.loop(0, self.lanes, tile.vectors * self.width) as lanes:
                     self._tile(b.add(base, p), m, lanes.counter, Tile(wide, tall, tile.vectors))
 
     def _tiles(self, start: Integer, stop: Integer, size: int) -> Iterator[tuple[Integer, int]]:
-        """A loop over the whole tiles along one axis, and then what is left over."""
-        rest = (stop - start) % size if isinstance(stop, int) and isinstance(start, int) else 0
+        """A loop over the whole tiles along one axis, and then what is left over. `start` is where a tile begins."""
+        rest = stop % size if isinstance(stop, int) else 0
         whole = self.b.add(stop, -rest)
         if whole != start:
             with self.b.loop(start, whole, size) as loop:
