@@ -141,7 +141,7 @@ class Arithmetic(Emitter):
         if op is rules.absolute and args[0].handle in self._opposites:  # so sigmoid(x) and sigmoid(-x) share their work
             return self._instruction(op, (self._opposites[args[0].handle],), width)
         if op in _INTRINSICS:
-            return self._call(f"llvm.{_INTRINSICS[op]}.{f'v{width}' * (width > 1)}f64", numbers())
+            return self.call(f"llvm.{_INTRINSICS[op]}.{f'v{width}' * (width > 1)}f64", numbers())
         if op in vector_math.ON_BITS:
             bits = b.cast("bitcast", numbers()[0], vector(width, "i64"))
             for operation, operand in vector_math.ON_BITS[op]:
@@ -159,10 +159,11 @@ class Arithmetic(Emitter):
 
     def _call_out(self, op: Any, args: list[Register]) -> Register:
         if not isinstance(op, CustomOp):
-            return self._call(op.name, args)
+            return self.call(op.name, args)
         pointer = f"inttoptr (i64 {self._callback(op)} to double ({', '.join(x.type for x in args)})*)"
         return self.b.here("double", f"call double {pointer}({', '.join(map(str, args))})")
 
-    def _call(self, name: str, args: list[Register]) -> Register:
+    def call(self, name: str, args: list[Register]) -> Register:
+        """A pure function of LLVM or of the C library, whose result has the type of its first argument."""
         self._declarations.add(f"declare {args[0].type} @{name}({', '.join(x.type for x in args)}) nounwind")
         return self.b.pure(args[0].type, f"call {args[0].type} @{name}({', '.join(map(str, args))})", *args)

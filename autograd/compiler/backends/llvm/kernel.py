@@ -15,7 +15,7 @@ from autograd.custom import CustomOp
 MEMORY, TABLES, ROUND = Register("double*", "%memory"), Register("i32*", "%tables"), Register("i64", "%round")
 
 # Doubles, for each thread. So many on the stack would need a routine of Windows that a JIT may not find.
-SCRATCH_SIZE = 2304
+SCRATCH_SIZE = 4096
 
 
 class Target(NamedTuple):

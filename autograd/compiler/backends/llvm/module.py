@@ -14,9 +14,9 @@ from autograd.compiler.backends.llvm.builder import Integer, Register, integer
 from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Kernel, Layout
 from autograd.compiler.backends.llvm.lookups import emit_lookup
 from autograd.compiler.backends.llvm.maps import emit_map, store
-from autograd.compiler.backends.llvm.packed import emit_product
 from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, TOTAL, Ports, collect, copy_out, feed
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
+from autograd.compiler.backends.llvm.sparse import emit_product
 from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
 
 _BOUNDS = Register("i64*", "%bounds")

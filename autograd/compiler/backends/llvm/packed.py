@@ -10,37 +10,36 @@ from typing import Any
 
 from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Iteration, Register
-from autograd.compiler.backends.llvm.kernel import SCRATCH_SIZE, Kernel
+from autograd.compiler.backends.llvm.kernel import SCRATCH_SIZE
 from autograd.compiler.backends.llvm.products import ProductWriter
-from autograd.compiler.ir import Product
 
 _MOST_TERMS, _FEWEST_POSITIONS = 128, 8
 
 
-def emit_product(kernel: Kernel, instruction: Product) -> None:
-    """All of a Product; or in a loop, one round of it."""
-    writer = _PackedWriter(kernel, instruction)
-    writer.write(first_row=writer.write_whole_vectors() if writer.suits() else 0)
+class PackedWriter(ProductWriter):
+    """With neighbouring results in the lanes, where that suits the product."""
 
-
-class _PackedWriter(ProductWriter):
-    def suits(self) -> bool:
+    @property
+    def can_pack(self) -> bool:
         product, is_regular = self.product, self.left.is_varying and self.right.is_varying and self.out.stride == 1
         is_short = product.a.shape[1] * self.lanes <= _MOST_TERMS and len(product.b) >= _FEWEST_POSITIONS
         return self.adds_rows and is_regular and is_short and product.bounds is None
 
-    def write_whole_vectors(self) -> int:
-        """Returns how many rows of the matrix that has done."""
-        width, (rows, depth), registers = self.width, self.product.a.shape, self.kernel.layout.target.registers
-        packed, size = self.kernel.scratch(), math.gcd(registers // 4, self.lanes)
-        assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
-        for m, tall in self._tiles(0, rows - rows % width, 2 * width):
-            self._transpose(m, tall, packed)
-            if registers > 16:
-                self._overlapped_tiles(m, tall, packed, size)
-            else:  # an optimizer's numbers would push the sums out of the registers
-                self._plain_tiles(m, tall, packed, size)
-        return int(rows - rows % width)
+    @property
+    def overlaps(self) -> bool:
+        """With few registers, an optimizer's numbers would push the sums out of them."""
+        return self.kernel.layout.target.registers > 16
+
+    def write(self, first_row: Integer) -> None:
+        if self.can_pack:
+            width, (rows, depth), packed = self.width, self.product.a.shape, self.kernel.scratch()
+            size = math.gcd(8, self.lanes) if self.overlaps else 6 if depth * self.lanes > 32 else 4
+            assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
+            for m, tall in self._tiles(first_row, rows - rows % width, 2 * width):
+                self._transpose(m, tall, packed, 2 * width)
+                (self._overlapped_tiles if self.overlaps else self._plain_tiles)(m, tall, packed, size)
+            first_row = rows - rows % width
+        super().write(first_row)
 
     def _plain_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
         for p, wide in self._tiles(0, len(self.product.b), size):
@@ -63,14 +62,15 @@ class _PackedWriter(ProductWriter):
         with b.loop(0, (positions - 1) % size + 1) as last:
             self._store_row(finished, (positions - 1) // size * size, last.counter, m, tall)
 
-    def _transpose(self, m: Integer, tall: int, packed: Register) -> None:
+    def _transpose(self, m: Integer, tall: int, packed: Register, stride: int) -> None:
+        """Copy `tall` rows of `a` into the columns of `packed`, whose rows are `stride` apart."""
         b, width, depth = self.b, self.width, self.product.a.shape[1]
         with b.loop(0, depth) as k, b.loop(0, self.lanes, width) as lanes, b.loop(0, tall, width) as i:
             first, lane = b.add(m, i.counter), (lanes.counter, 0)
             pointers = [self.left.pointer((first, j), (k.counter, 0), lane=lane) for j in range(width)]
-            row = b.offset(packed, b.scale(k.counter, self.lanes * 2 * width), b.scale(lanes.counter, 2 * width))
+            row = b.offset(packed, b.scale(k.counter, self.lanes * stride), b.scale(lanes.counter, stride))
             for j, column in enumerate(self.math.transposed([b.load(pointer, vector(width)) for pointer in pointers])):
-                b.store(column, b.offset(row, i.counter, j * 2 * width))
+                b.store(column, b.offset(row, i.counter, j * stride))
 
     def _add_terms(self, p: Integer, cells: Any, packed: Register, part: Iteration, count: int) -> list[Register]:
         b, width = self.b, self.width
