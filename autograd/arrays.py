@@ -8,9 +8,8 @@ then used one by one for long enough, they move back.
 import sys
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +21,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
 DATA, GRAD = 0, 1
+_MOST_FOR_BLAS = 8192
 _SLOTS: tuple[Any, Any] = vars(Value)["_data"], vars(Value)["_grad"]
 _moving = threading.RLock()
+T = TypeVar("T")
 
 
 def are_same(a: Any, b: Any) -> bool:
@@ -35,13 +36,21 @@ def are_same(a: Any, b: Any) -> bool:
         return False
 
 
+def sum_of_squares(numbers: Floats) -> float:
+    """In pieces, since on many numbers `vdot` would wake the threads of BLAS."""
+    total = 0.0
+    for start in range(0, len(numbers), _MOST_FOR_BLAS):
+        total += float(np.vdot(piece := numbers[start : start + _MOST_FOR_BLAS], piece))
+    return total
+
+
 class _Store:
     def __init__(self, values: list[Value]) -> None:
         self.values = values
         self.numbers = np.array([[x._data for x in values], [x._grad for x in values]])
         self.rows = self.numbers[DATA].data, self.numbers[GRAD].data
         self.single_uses, self.patience = 0, 8 * len(values)  # by then, moving back would have been cheaper
-        self.is_open, self.vectors = True, weakref.WeakSet["Vector"]()
+        self.is_open, self.vectors = True, list[weakref.ref["Vector"]]()
         for place, value in enumerate(values):
             value._out = self, place  # type: ignore[assignment]  # a leaf has no other use for this field
             value.__class__ = _Stored
@@ -110,10 +119,11 @@ class Vector:
     def of_list(cls, values: Any) -> "Vector | None":
         """A Vector of just those Values, if one is in use."""
         with _moving:
-            is_stored = isinstance(values, list) and values and type(values[0]) is _Stored
-            return (
-                next((x for x in values[0]._out[0].vectors if are_same(x.values, values)), None) if is_stored else None
-            )
+            first: Any = values[0] if isinstance(values, list) and values else None
+            for each in first._out[0].vectors if first.__class__ is _Stored else ():
+                if (vector := each()) and are_same(vector.values, values):
+                    return vector  # type: ignore[no-any-return]
+            return None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -146,44 +156,44 @@ class Vector:
             out[:] = [x._grad if field else x._data for x in self.values]
             return out
         with _moving:
-            numbers = self._numbers()[field]
-            self._places.gather(numbers, out)
+            self._in_store()[field].gather(out)
         return out
 
+    @np.errstate(all="ignore")
     def add_to_grad(self, numbers: Floats) -> None:
         """Add to each `.grad`, even while other threads do."""
-        with np.errstate(all="ignore"):
-            self._write(GRAD, numbers, np.add)
+        notify("assigning .grad")
+        with _moving:
+            if self._can_move:
+                self._in_store()[GRAD].add(numbers)
+            else:
+                self.grad += numbers
 
-    @contextmanager
-    def arrays(self) -> Iterator[Floats]:
-        """Each `.data` and each `.grad`, as two contiguous rows that the block may change."""
+    def edit(self, change: Callable[..., T], *args: Any) -> T:
+        """`change(data, grad, *args)`, on two contiguous arrays that it may write to."""
         notify("assigning .data or .grad")
         with _moving:
-            numbers = self._numbers() if self._can_move else None
-            if numbers is not None and type(self._places.index) is slice:
-                yield numbers[:, self._places.index]
-            else:
-                yield (numbers := np.array([self.data, self.grad]))
-                self.data, self.grad = numbers
+            if self._can_move and (places := self._in_store())[DATA].view is not None:
+                return change(places[DATA].view, places[GRAD].view, *args)
+            result = change(data := self.data, grad := self.grad, *args)
+            self.data, self.grad = data, grad
+            return result
 
-    def _write(self, field: int, numbers: Floats | float, operation: np.ufunc | None = None) -> None:
+    def _write(self, field: int, numbers: Floats | float) -> None:
         notify(("assigning .data", "assigning .grad")[field])
         with _moving:
             if self._can_move:
-                target = self._numbers()[field]
-                self._places.scatter(numbers, target, operation)
+                self._in_store()[field].scatter(numbers)
                 return
-            numbers = operation(self.grad, numbers) if operation else numbers
             for value, number in zip(self.values, np.broadcast_to(numbers, len(self)).tolist(), strict=True):
                 setattr(value, "_grad" if field else "_data", number)
 
-    def _numbers(self) -> Floats:
+    def _in_store(self) -> list[Places]:
         if self._store is None or not self._store.is_open:
             self._move_in()
         assert self._store is not None
         self._store.single_uses //= 2
-        return self._store.numbers
+        return self._places
 
     def _move_in(self) -> None:
         homes: list[Any] = [x._out for x in self.values if type(x) is _Stored]
@@ -195,5 +205,6 @@ class Vector:
                 store.close()
             _Store([members[serial] for serial in sorted(members)])
             homes = [x._out for x in self.values]
-        self._store, self._places = homes[0][0], Places(np.array([place for _, place in homes]))
-        self._store.vectors.add(self)
+        self._store, index = homes[0][0], np.array([place for _, place in homes])
+        self._places = [Places(row, index) for row in self._store.numbers]
+        self._store.vectors = [weakref.ref(self), *(each for each in self._store.vectors if each())]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import DATA, Floats, Vector
+from autograd.arrays import DATA, Floats, Vector, sum_of_squares
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine, Memory, lanes_for
 from autograd.compiler.backends.llvm.ports import Ports
@@ -106,7 +106,7 @@ class Executable:
                 machine, places = ready = self._for_batches(rows.count, careful)
                 machine.run(memory := self._loaded(ready), table)
                 part = memory.numbers[places["gradient"]]
-                if not has_nan(part):
+                if not math.isnan(sum_of_squares(part)):
                     self.needed_care |= careful
                     break
             sums, share = memory.numbers[places["totals"]], len(table) / rows.count
@@ -165,8 +165,3 @@ def _for_unit_vectors(machine: Machine, memory: Memory) -> Floats:
     for start in range(0, max(count, 1), size):
         machine.run(memory, np.eye(min(size, count - start), count, start), results[start:])
     return results
-
-
-def has_nan(numbers: Floats) -> bool:
-    """Quicker than `isnan`. On many numbers, `vdot` would wake the threads of BLAS."""
-    return math.isnan(np.vdot(numbers, numbers) if numbers.size < 4096 else numbers.max())

@@ -2,56 +2,70 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import is_
 from typing import Any
 
 import numpy as np
 
-from autograd import rules
 from autograd.arrays import Floats, Integers, Vector
 from autograd.compiler import evaluator
 from autograd.compiler.backends.llvm import jit
-from autograd.compiler.backends.llvm.machine import Machine
-from autograd.compiler.ir import Map, Program, Statement
+from autograd.compiler.backends.llvm.machine import Machine, Memory
+from autograd.compiler.ir import Map, Program, Statement, mask
 from autograd.compiler.terms import Load
 from autograd.compiler.update import Group, Updater
 
 
 class Stepper:
-    """It works the step out twice, first only to check it. That is quicker than keeping a copy to go back to."""
+    """As it goes, it keeps each number that it overwrites, to go back to."""
 
     def __init__(self, count: int, groups: Sequence[Group]) -> None:
         nothing = np.zeros(0, int)
         program, w = Program((), nothing > 0, nothing, nothing, np.zeros(0)).with_block(count, False)
         program, grad = program.with_block(count, False)
         updater = Updater(program, w, grad, groups, clips=False)
+        self._slots = [w, grad, *updater.state]
+        program, self._kept = updater.program.aligned().with_block(len(updater.program.block), False)
         maps: Any = updater.shares[0][1]
-        trials = [Map(each.statements[:1]) for each in maps]
-        code = (*updater.before, *trials, *updater.after, *(_unless(updater.check, each) for each in maps))
-        arrays: list[Integers] = [w, grad, *updater.state]
-        slots: dict[Any, Integers] = {"shared": updater.shared, **dict(enumerate(arrays))}
-        self._program = replace(updater.program, code=code, inputs=slots, outputs=slots)
-        self._machine = Machine(self._program, outside=arrays) if jit.is_available() else None
-        self._shared, self._fields = slice(updater.shared[0], updater.shared[-1] + 1), len(updater.state)
+        self._is_written = mask(len(self._kept), (index for each in maps for index in each.writes))
+        code = (*updater.before, *(_keeping(each, self._kept) for each in maps), *updater.after)
+        named: dict[Any, Integers] = {"shared": updater.shared, **dict(enumerate(self._slots))}
+        self._program = replace(program, code=code, inputs=named, outputs=named)
+        self._machine = Machine(self._program, outside=self._slots) if jit.is_available() else None
+        self._memory = self._machine and Memory(self._machine.layout)
+        self._shared = slice(updater.shared[0], updater.shared[-1] + 1)
+        self._attached: tuple[Any, ...] = None, None, None
 
     def step(self, weights: Vector, state: Floats, groups: Sequence[Group], steps: int) -> bool:
         """Update the weights and `state`; or change neither and return False, if anything would not be finite."""
         if state.dtype != np.float64 or state.shape[1:] != (len(weights),) or not state.flags.carray:
             return False
-        with weights.arrays() as (w, grad):
-            arrays = [w, grad, *state[: self._fields]]
-            if self._machine:
-                (memory := self._machine.memory()).attach(arrays)
-                (shared := memory.numbers[self._shared])[:] = Updater.numbers(groups, steps)
-                self._machine.run(memory)
-                return bool(shared[2] == 0)
-            given: Any = {"shared": Updater.numbers(groups, steps), **dict(enumerate(arrays))}
-            found: Any = evaluator.evaluate(self._program, given)
-            for number, array in enumerate(arrays):
-                array[:] = found[number]
-            return bool(found["shared"][2] == 0)
+        return weights.edit(self._run if self._machine else self._evaluate, state, Updater.numbers(groups, steps))
+
+    def _run(self, w: Floats, grad: Floats, state: Floats, shared: list[float]) -> bool:
+        assert self._machine and self._memory
+        if not all(map(is_, self._attached, (w, grad, state))):
+            self._memory.attach([w, grad, *state][: len(self._slots)])
+            self._attached = w, grad, state
+        numbers = self._memory.numbers
+        numbers[self._shared] = shared
+        self._machine.run(self._memory)
+        if numbers[self._shared][2] == 0:
+            return True
+        for array, slots in zip([w, grad, *state], self._slots, strict=False):
+            np.copyto(array, numbers[self._kept[slots]], where=self._is_written[slots])
+        return False
+
+    def _evaluate(self, w: Floats, grad: Floats, state: Floats, shared: list[float]) -> bool:
+        arrays: dict[Any, Any] = dict(enumerate([w, grad, *state][: len(self._slots)]))
+        found: Any = evaluator.evaluate(self._program, {"shared": shared, **arrays})
+        if found["shared"][2] != 0:
+            return False
+        for number, array in arrays.items():
+            array[:] = found[number]
+        return True
 
 
-def _unless(check: int, update: Map) -> Map:
-    first, *changes = update.statements
-    is_finite = rules.equal(Load(np.full(update.size, check)), 0.0)
-    return Map((first, *(Statement(s.target, rules.where(is_finite, s.value, Load(s.target))) for s in changes)))
+def _keeping(update: Map, kept: Integers) -> Map:
+    check, *changes = update.statements
+    return Map((check, *(Statement(kept[each.target], Load(each.target)) for each in changes), *changes))

@@ -3,6 +3,7 @@
 The weights of a layer lie in rows at even steps. NumPy copies such a grid three times as fast as it follows an index.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,40 +22,54 @@ class _Grid(NamedTuple):
 
 
 class Places:
-    """An index of distinct places, in contiguous arrays of floats."""
+    """Some distinct places in a contiguous array of floats. If they are one run, that is their `view`."""
 
-    def __init__(self, index: Any) -> None:
+    def __init__(self, array: Any, index: Any) -> None:
         starts = np.flatnonzero(np.diff(index, prepend=-2) != 1)
-        self.index: Any = slice(index[0], index[-1] + 1) if len(starts) == 1 else index
-        self._grids = _grids(index, starts) if len(starts) > 1 else None
+        self._array, self._index = array, index
+        self.view = array[index[0] : index[-1] + 1] if len(starts) == 1 else None
+        grids = _grids(index, starts) if self.view is None else []
+        self._grids = [(grid.span, grid.within(array)) for grid in grids]
 
-    def gather(self, source: Any, out: Any) -> None:
-        """`out[:] = source[index]`."""
+    def gather(self, out: Any) -> None:
+        """`out[:] = array[index]`."""
         if not self._grids:
-            out[:] = source[self.index]
-        for grid in self._grids or ():
-            out[grid.span].reshape(grid.shape)[...] = grid.within(source)
+            out[:] = self._array[self._index] if self.view is None else self.view
+        for span, grid in self._grids:
+            out[span].reshape(grid.shape)[...] = grid
 
-    def scatter(self, numbers: Any, target: Any, operation: np.ufunc | None = None) -> None:
-        """`target[index] = numbers`, or `operation(target[index], numbers)`."""
-        if self._grids:
-            numbers = np.broadcast_to(numbers, len(self.index)) if np.ndim(numbers) == 0 else np.asarray(numbers)
-            parts = [(grid.within(target), numbers[grid.span].reshape(grid.shape)) for grid in self._grids]
+    def scatter(self, numbers: Any) -> None:
+        """`array[index] = numbers`."""
+        numbers = np.asarray(numbers)
+        if self.view is not None:
+            self.view[:] = numbers
+        elif not self._grids:
+            self._array[self._index] = numbers
+        for span, grid in self._grids:
+            grid[...] = numbers[span].reshape(grid.shape) if numbers.ndim else numbers
+
+    def add(self, numbers: Any) -> None:
+        """`array[index] += numbers`. Adding to a grid is slower than copying to one and then adding whole arrays."""
+        if self.view is not None:
+            self.view += numbers
+        elif self._grids and len(self._array) <= 2 * len(self._index):
+            self._terms.scatter(numbers)
+            self._array += self._terms._array
         else:
-            parts = [(target[self.index], numbers)]
-        for view, part in parts:
-            operation(view, part, out=view) if operation else np.copyto(view, part)
-        if not self._grids and type(self.index) is not slice:
-            target[self.index] = view
+            self._array[self._index] += numbers
+
+    @cached_property
+    def _terms(self) -> "Places":
+        return Places(np.full_like(self._array, -0.0), self._index)  # adding -0 changes no number
 
 
-def _grids(index: Any, starts: Any) -> list[_Grid] | None:
-    """Join runs of one length that begin at even steps."""
+def _grids(index: Any, starts: Any) -> list[_Grid]:
+    """Join runs of one length that begin at even steps; or give none, if there would be too many."""
     firsts, lengths = index[starts], np.diff(starts, append=len(index))
     steps, grids, run = np.diff(firsts), list[_Grid](), 0
     while run < len(starts):
         if len(grids) >= len(index) // _SMALLEST_GRID:
-            return None
+            return []
         step = int(steps[run]) if run < len(steps) else 0
         follows = (steps[run:] == step) & (lengths[run + 1 :] == lengths[run])
         rows, length, start = 1 + int(np.append(follows, False).argmin()), int(lengths[run]), int(starts[run])

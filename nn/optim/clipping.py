@@ -3,10 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from autograd import Value
-from autograd.arrays import Vector
+from autograd.arrays import Floats, Vector, sum_of_squares
 from nn.optim.groups import distinct_leaves
 
 
@@ -20,10 +18,13 @@ def clip(vector: Vector, max_norm: float) -> float:
     """The same, for parameters that have been checked."""
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be at least 0, but is {max_norm}")
-    with vector.arrays() as (_, gradient):
-        norm = math.sqrt(np.einsum("i,i", gradient, gradient))
-        if not 1e-150 < norm < 1e150:  # the squares may have left the range of floats
-            norm = math.hypot(*gradient.tolist())
-        if math.isfinite(norm) and (scale := max_norm / (norm + 1e-6)) < 1:
-            gradient *= scale
+    return vector.edit(_scale, max_norm)
+
+
+def _scale(_: Floats, gradient: Floats, max_norm: float) -> float:
+    norm = math.sqrt(sum_of_squares(gradient))
+    if not 1e-150 < norm < 1e150:  # the squares may have left the range of floats
+        norm = math.hypot(*gradient.tolist())
+    if math.isfinite(norm) and (scale := max_norm / (norm + 1e-6)) < 1:
+        gradient *= scale
     return norm

@@ -28,7 +28,7 @@ class _Compiled(Transparent):
 
     def __init__(self, optimizer: "Optimizer") -> None:
         self.vector = Vector(optimizer.parameters)
-        self.settings: list[list[Any]] = []
+        self.settings: list[Any] = []
         self.groups: list[Group] | None = None
         self.steppers: dict[Any, Stepper] = {}
         self.is_refused = False
@@ -101,7 +101,8 @@ class Optimizer:
 
     def compiled_groups(self) -> list[Group] | None:
         """The rule of each group under its present settings; or None, after one warning, if it cannot be compiled."""
-        cache, given = self._compiled, [[group[name] for name in self._names] for group in self.param_groups]
+        cache = self._compiled
+        given = [[getattr(self, name) for name in self._names], *[group.own.copy() for group in self.param_groups]]
         is_ours = type(self).update.__module__ == "nn.optim.rules"
         if not cache.is_refused and (given != cache.settings or not is_ours):
             all_settings, ends = self._settings(), np.cumsum([len(group.parameters) for group in self.param_groups])

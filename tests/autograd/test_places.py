@@ -19,13 +19,14 @@ TABLE = np.arange(101 * 80).reshape(80, 101)
     ],
 )
 def test_places_act_as_their_index(index):
-    places, found, expected = Places(index), np.arange(float(TABLE.size)), np.arange(float(TABLE.size))
-    places.gather(found, out := np.empty(len(index)))
+    found, expected = np.arange(float(TABLE.size)), np.arange(float(TABLE.size))
+    places = Places(found, index)
+    places.gather(out := np.empty(len(index)))
     assert out.tolist() == index.tolist()
     for operand in out[::-1].copy(), 2.0:
-        places.scatter(operand, found, np.add)
+        places.add(operand)
         expected[index] += operand
         assert found.tolist() == expected.tolist()
-        places.scatter(operand, found)
+        places.scatter(operand)
         expected[index] = operand
         assert found.tolist() == expected.tolist()

@@ -11,6 +11,7 @@ from helpers import PATHS
 import autograd as ag
 import nn
 from autograd import Value
+from autograd.compiler.backends.llvm import jit
 from nn.parameters import walk
 
 
@@ -162,6 +163,33 @@ def test_a_step_that_would_not_be_finite_changes_nothing():
         with pytest.raises(nn.DivergenceError, match="parameter 1"):
             optimizer.step()
         assert (a.data, b.data, optimizer.steps, optimizer.state.any()) == (1, 1, 0, False)
+
+
+@pytest.mark.parametrize("has_llvm", [True, False])
+def test_a_later_step_that_fails_is_taken_back_whole(has_llvm, monkeypatch):
+    monkeypatch.setattr(jit, "is_available", lambda: has_llvm)
+    weights = [Value(i) for i in range(21)]
+    optimizer = nn.Adam([{"params": weights[:9]}, {"params": weights[9:], "amsgrad": True}])
+    for place, w in enumerate(weights):
+        w.grad = place + 1
+    optimizer.state[2, :9] = 5  # which the first group's rule never writes
+    optimizer.step()
+    before = [w.data for w in weights], optimizer.state.tolist()
+    weights[-1].grad = math.inf
+    with pytest.raises(nn.DivergenceError, match="parameter 20"):
+        optimizer.step()
+    assert ([w.data for w in weights], optimizer.state.tolist()) == before
+
+
+def test_a_step_uses_a_state_that_was_loaded_after_the_last():
+    w = Value(0)
+    w.grad, optimizer = 1, nn.SGD([w], 1, momentum=0.5)
+    optimizer.step()
+    saved = optimizer.state_dict()
+    optimizer.step()
+    optimizer.load_state_dict(saved)
+    optimizer.step()
+    assert w.data == -1 - 1.5 - 1.5
 
 
 def test_a_loop_in_micrograds_style():
