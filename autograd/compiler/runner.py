@@ -124,19 +124,21 @@ class Runner(Transparent):
             self.surroundings = self.surroundings or Surroundings(self.fn)
             is_new = replay.learn(self.surroundings, rows, candidates)
         except Failed as failure:
-            assert self.surroundings
-            try:
-                with self.surroundings.watch.keeping_generators():
-                    self.eager.row(rows, failure.row)  # if the fault is in the function or the row, this raises it
-            finally:
-                self.surroundings.watch.snapshot.restore()
-            return self._refuse(failure.refusal)
-        except Refusal as refusal:
-            if refusal.is_error and self._strict:
-                raise TraceError(str(refusal)) from None
-            return self._refuse(refusal)
-        self._row_cost, self._build_cost = replay.row_cost, replay.build_cost
-        return is_new
+            row, refusal = failure.row, failure.refusal
+        except Refusal as error:
+            if error.is_error and self._strict:
+                raise TraceError(str(error)) from None
+            return self._refuse(error)
+        else:
+            self._row_cost, self._build_cost = replay.row_cost, replay.build_cost
+            return is_new
+        assert self.surroundings
+        try:
+            with self.surroundings.watch.keeping_generators():
+                self.eager.row(rows, row)  # if the fault is in the function or the row, this raises it, on its own
+        finally:
+            self.surroundings.watch.snapshot.restore()
+        return self._refuse(refusal)
 
     def _refuse(self, refusal: Refusal) -> bool:
         self.surroundings, self._replays = None, {}

@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+import traceback
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -46,6 +47,12 @@ def test_bad_calls():
         f("1", 2)
     with pytest.raises(ValueError, match=r"row 2: .* index 5"):
         ag.compile(lambda i: ag.take([i, 2], i)).map([0, 1, 5])
+
+
+def test_a_fault_in_the_function_is_reported_without_the_tracers_own():
+    with pytest.raises(IndexError) as caught:
+        ag.compile(lambda x: x[5])([1.0, 2.0])
+    assert "tracing met" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_trivial_functions():
