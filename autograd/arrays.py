@@ -119,8 +119,8 @@ class Vector:
     def of_list(cls, values: Any) -> "Vector | None":
         """A Vector of just those Values, if one is in use."""
         with _moving:
-            first: Any = values[0] if isinstance(values, list) and values else None
-            for each in first._out[0].vectors if first.__class__ is _Stored else ():
+            is_stored = isinstance(values, list) and values and type(values[0]) is _Stored
+            for each in values[0]._out[0].vectors if is_stored else ():
                 if (vector := each()) and are_same(vector.values, values):
                     return vector  # type: ignore[no-any-return]
             return None

@@ -40,9 +40,15 @@ class Calls:
         self._runner, self._ways = runner, dict[str, _Way]()
         self.latest: Rows | None = None
 
+    def note(self, rows: Rows) -> None:
+        """Make a call on many rows the latest."""
+        if self.latest is None or self.latest.signature != rows.signature:
+            self.latest = rows.first()
+
     def repeat(self, kind: str, args: Any, kwargs: Any) -> Found | None:
         """What `run` would give; or None, if the last way does not serve."""
-        way, runner, pieces = self._ways.get(kind), self._runner, list[Any]()
+        pieces: list[Any] = []
+        way, runner = self._ways.get(kind), self._runner
         if not way or observers or way.key != (shape_of_call(args, kwargs, pieces), ambient.get()):
             return None
         if way.surroundings is not runner.surroundings or not way.surroundings.watch.snapshot.is_current():

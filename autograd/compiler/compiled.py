@@ -109,7 +109,7 @@ class Compiled(Transparent):
         """`fn` on each row of the given arrays. Rows may differ in length."""
         rows = Rows.of(data)
         if rows.count:
-            self._calls.latest = rows.first()
+            self._calls.note(rows)
             return self._runner.map(rows)
         zeros = Rows([Column(np.zeros((1, x.numbers.shape[1])), x.shapes) for x in rows.columns])
         shape, numbers = self._runner.eager.evaluate(zeros)[0]
@@ -120,13 +120,15 @@ class Compiled(Transparent):
         rows = Rows.of(data)
         if not rows.count:
             raise ValueError("backward needs at least one row")
-        self._calls.latest = rows.first()
+        self._calls.note(rows)
         return float(self._runner.backward(rows, partial(require_one_output, "backward"))[0])
 
 
 def _table(rows: Shape, columns: Shape, table: Floats) -> Any:
     if rows[0] is not ARRAY:
         return shapes.mapped(rows, table, lambda part, numbers: _table(part, columns, numbers))
+    if columns[0] is ARRAY and (sizes := rows[2] + columns[2]):
+        return table.reshape(sizes)
     return shapes.arranged(columns, table.reshape(*rows[2], table.shape[-1]))
 
 

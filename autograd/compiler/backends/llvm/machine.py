@@ -89,13 +89,16 @@ class Machine:
     def places(self, slots: Integers) -> Any:
         """An index that finds some uniform slots in `Memory.numbers`."""
         places = self.layout.address[slots]
-        return slice(places[0], places[-1] + 1) if places.size and (np.diff(places) == 1).all() else places
+        is_run = places.size and (np.diff(places) == 1).all()
+        return slice(int(places[0]), int(places[-1]) + 1) if is_run else places
 
     def memory(self) -> Memory:
         """This thread's memory."""
-        if not hasattr(self._threads, "memory"):
-            self._threads.memory = Memory(self.layout)
-        return self._threads.memory  # type: ignore[no-any-return]
+        try:
+            return self._threads.memory  # type: ignore[no-any-return]
+        except AttributeError:
+            memory = self._threads.memory = Memory(self.layout)
+            return memory
 
     def run(self, memory: Memory, rows: Floats | None = None, results: Floats | None = None) -> None:
         """Run the program on at most `rows_per_call` rows. Both arrays are C-contiguous."""
