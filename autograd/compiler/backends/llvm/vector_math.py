@@ -45,9 +45,9 @@ def _exp(x: Any) -> Any:
 
 def _decay(x: Any) -> tuple[Any, Any, Any]:
     """exp(-|x|) as a fraction: its top, its bottom, and their difference, arranged so that nothing cancels."""
-    k, p, q = _split(where(abs(x) > 746, -746.0, -abs(x)))
-    first, second = _two_to(k)
-    return (p + q) * first * second, p - q, fma(fma(-first, second, 1), p, fma(-first, second, -1) * q)
+    k, p, q = _split(-where(abs(x) > 746, 746.0, abs(x)))
+    scale = _power_of_two(k + (_ROUNDER + 64)) * 2.0**-64  # 2**k, which may be subnormal
+    return (p + q) * scale, p - q, fma(1 - scale, p, (-1 - scale) * q)
 
 
 def _tanh(x: Any) -> Any:
