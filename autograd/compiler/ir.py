@@ -70,6 +70,7 @@ class Product:
     combine: Any = None
     bounds: Integers | None = None  # of p
     times: Any = rules.mul  # or `rules.times`, in which zero wins over NaN
+    is_gradient: bool = False  # if so, `b` is one, and its zeros may win even under `rules.mul`
 
     # Runs on each result in place of storing it, and so overlaps the multiplications. Its indexes are shaped as `out`.
     then: Map | None = None

@@ -1,4 +1,4 @@
-"""A dense layer's gradient, however many of its neurons are off."""
+"""The backward pass of dense layers, however many of their neurons are off."""
 
 import numpy as np
 import pytest
@@ -14,25 +14,38 @@ def few_registers(monkeypatch):
     monkeypatch.setattr(jit, "host", lambda: target)
 
 
-def gradient(X, bias):
-    layer = nn.Layer(X.shape[1], 11, "relu", seed=0)
-    for neuron in layer.neurons:
+def gradients(X, bias):
+    """Of two layers: each one's weights, and their gradient."""
+    model = nn.MLP(X.shape[1], [45, X.shape[1], 1], "relu", seed=0)
+    first, second, _ = model.layers
+    for neuron in second.neurons:
         neuron.b.data = bias
-    ag.compile(lambda x: sum(h * h for h in layer(x))).backward(X)
-    return np.array([[[w.data, w.grad] for w in neuron.w] for neuron in layer.neurons]).transpose(2, 0, 1)
+    ag.compile(lambda x: sum(h * h for h in second(first(x)))).backward(X)
+    tables = [[[[w.data, w.grad] for w in neuron.w] for neuron in layer.neurons] for layer in (first, second)]
+    return [np.transpose(table, (2, 0, 1)) for table in tables]
 
 
-@pytest.mark.parametrize("bias", [-100, 0, 100])
-@pytest.mark.parametrize("shape", [(16, 32), (23, 77), (64, 105), (150, 64)])
-def test_the_gradient_is_that_of_the_matrix(shape, bias):
+@pytest.mark.parametrize("bias", [-100, -0.5, 100])
+@pytest.mark.parametrize("shape", [(16, 32), (23, 77), (64, 135), (150, 64)])
+def test_the_gradients_are_those_of_the_matrices(shape, bias):
     X = np.random.default_rng(0).normal(size=shape)
-    W, found = gradient(X, bias)
-    np.testing.assert_allclose(found, 2 * np.maximum(W @ X.T + bias, 0) @ X / len(X), atol=1e-12)
+    (V, by_V), (W, by_W) = gradients(X, bias)
+    hidden = np.maximum(X @ V.T, 0)
+    by_output = 2 * np.maximum(hidden @ W.T + bias, 0) / len(X)
+    np.testing.assert_allclose(by_W, by_output.T @ hidden, atol=1e-10)
+    np.testing.assert_allclose(by_V, (by_output @ W * (hidden > 0)).T @ X, atol=1e-10)
 
 
 def test_skipping_zeros_changes_no_bit(monkeypatch):
     X, found = np.random.default_rng(0).normal(size=(40, 70)), []
     for most_dense in 0, 2:
-        monkeypatch.setattr(sparse, "_MOST_DENSE", most_dense)
-        found.append(gradient(X, 0).tolist())
+        monkeypatch.setattr(sparse, "_MOST_DENSE", dict.fromkeys(sparse._MOST_DENSE, most_dense))
+        found.append([table.tolist() for table in gradients(X, 0)])
     assert found[0] == found[1]
+
+
+def test_a_forward_product_skips_nothing():
+    W = np.array([[ag.Value(1.0) for _ in range(32)] for _ in range(32)])
+    W[5, 7].data = np.inf
+    X = np.eye(32)[[0] * 32]
+    assert np.isnan(ag.compile(lambda x: x @ W).map(X)[:, 7]).all()

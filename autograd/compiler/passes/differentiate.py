@@ -196,9 +196,9 @@ class _Twins:
             case Product(out, a, b, _, bounds):
                 wanted[a] = wanted[b] = True
                 if (moving := self.active[b].any(axis=0)).any():
-                    yield Product(b[:, moving] + size, a[:, moving].T, out + size, add, bounds, self.times)
+                    yield Product(b[:, moving] + size, a[:, moving].T, out + size, add, bounds, self.times, True)
                 if self.active[a].any():
-                    yield Product(a + size, b.T, out.T + size, add, None, self.times)
+                    yield Product(a + size, b.T, out.T + size, add, None, self.times, True)
             case Lookup(rows, table, key):
                 wanted[table] = True
                 yield Lookup(rows + size, table + size, key, add, transposed=True)

@@ -125,7 +125,8 @@ class Address:
         self._is_split = index.ndim == 1 or bool((places == places[:, :1] + places[:1]).all())
         axes = [places[:, 0], places[0]] if index.ndim == 2 and self._is_split else [places.ravel()]
         self._axes = [kernel.series(axis) for axis in axes]
-        self.stride = self._axes[-1].stride if self._is_split else None  # along the last axis
+        self.strides = [axis.stride if self._is_split else None for axis in self._axes]
+        self.stride = self.strides[-1]
 
     def pointer(self, *coordinates: Coordinate, lane: Coordinate = (0, 0)) -> Register:
         """To one slot; in a varying one, to one of its lanes."""
