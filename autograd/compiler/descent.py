@@ -46,17 +46,18 @@ class Descent:
 
         at_once = batch <= lanes * copies
         updater = Updater(program, w, grad, groups, clips, at_once, copies)
-        others = [*updater.before, *updater.shares[0][1], *updater.after]
+        others = [*updater.before, *updater.shares[0], *updater.after]
         program, helped, renamed = share(updater.program, lanes * (at_once and copies == 1), others)
         update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check, helped)
         ports = Ports(program.inputs["row"], program.inputs["seed"])
-        self._machine = machine = Machine(program, ports, lanes, update, copies=copies)
+        self._machine = machine = Machine(program, ports, lanes, update, mirror=updater.mirror)
         self._memory = Memory(machine.layout)
         changing = [renamed[index] for index in (w, updater.shared, *updater.state)]
         self._weights = machine.places(renamed[program.inputs["weights"]])
         self._w, self._shared, *self._state = map(machine.places, changing)
+        self._copies = np.split(self._memory.numbers[: machine.layout.distances], copies)
         spans = _spans(machine.layout.address[np.concatenate(changing)])
-        self._backups = [(numbers := self._memory.numbers[span], np.empty_like(numbers)) for span in spans]
+        self._backups = [(copy[span], np.empty_like(copy[span])) for span in spans for copy in self._copies]
 
         self.step_work = machine.work * batch + 30 * len(w) + 5000
         self._pacer = Pacer(-(-_STINT_WORK // self.step_work))
@@ -65,8 +66,9 @@ class Descent:
 
     def load(self, state: Floats, groups: Sequence[Group], steps: int, limit: float) -> None:
         """Take up the Values' current `.data`, and this state of the optimizer."""
-        numbers = self._memory.numbers
-        numbers[self._weights], numbers[self._w] = self.executable.weights.data, self._trained.data
+        numbers, weights, trained = self._memory.numbers, self.executable.weights.data, self._trained.data
+        for copy in self._copies:
+            copy[self._weights], copy[self._w] = weights, trained
         numbers[self._shared] = Updater.numbers(groups, steps, limit)
         for places, row in zip(self._state, state, strict=False):
             numbers[places] = row

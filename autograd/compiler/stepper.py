@@ -26,7 +26,7 @@ class Stepper:
         updater = Updater(program, w, grad, groups, clips=False)
         self._slots = [w, grad, *updater.state]
         program, self._kept = updater.program.aligned().with_block(len(updater.program.block), False)
-        maps: Any = updater.shares[0][1]
+        maps: Any = updater.shares[0]
         self._is_written = mask(len(self._kept), (index for each in maps for index in each.writes))
         code = (*updater.before, *(_keeping(each, self._kept) for each in maps), *updater.after)
         named: dict[Any, Integers] = {"shared": updater.shared, **dict(enumerate(self._slots))}

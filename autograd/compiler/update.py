@@ -57,13 +57,14 @@ class Updater:
     """The code of one step, and the slots that it needs besides those of the weights and their gradients.
 
     If the program takes a batch `at_once`, a matrix is updated by the very product that gives its gradient. With two
-    `threads`, each updates half of the weights.
+    `threads`, each has a copy of the slots, and updates half of the weights in both. `mirror` names the second copy.
     """
 
     def __init__(
         self, program: Program, w: Integers, grad: Integers, groups: Sequence[Group], clips: bool,
         at_once: bool = False, threads: int = 1,
     ) -> None:  # fmt: skip
+        program, self.mirror = program.with_block(len(program.block) * (threads - 1), False)
         fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
         program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % 8), False)
         program, checks = program.with_block(16, False)
@@ -74,27 +75,38 @@ class Updater:
 
         self.before: list[Instruction] = [assign(t, Load(t) + 1), assign(checks, 0.0), assign(self.shared[2:4], 0.0)]
         self.after: list[Instruction] = [assign(check.repeat(16), Load(checks), rules.add)]
+        if threads > 1:
+            self.after.append(assign(totals := program.outputs["totals"], Load(self.mirror[totals]), rules.add))
         if clips:
             for run in _runs(w, np.arange(len(w))):
-                self.after.append(assign(square.repeat(len(run)), Load(grad[run]) ** 2, rules.add))
+                self.after.append(assign(square.repeat(len(run)), self._slope(run) ** 2, rules.add))
             self.after.append(assign(check, Load(square) * 0.0, rules.add))
         gradient = program.outputs.get("gradient", grad)
-        parts = np.split(gradient, [len(gradient) // 16 * 8] * (threads - 1))
-        self.shares = [(part, list[Instruction]()) for part in parts]
-        is_later = mask(len(self.program.block), parts[1:])[grad]
+        self.shares = [list[Instruction]() for _ in range(threads)]
+        is_later = mask(len(self.program.block), [gradient[len(gradient) // 16 * 8 :]] * (threads - 1))[grad]
 
         lone = self._assign_gradients(gradient) if at_once else []
         for group, settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
             shared = np.append(t, settings)
             left = self._fuse(lone if threads == 1 and not clips else [], group, shared, int(checks[0]))
-            for thread, (_, code) in enumerate(self.shares):
+            for thread, code in enumerate(self.shares):
                 for run in _runs(w, left[is_later[left] == thread]):
-                    slope: Any = Load(grad[run])
+                    slope = self._slope(run)
                     if clips:
                         norm = rules.sqrt(Load(square.repeat(len(run))))
                         slope = slope * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
                     later, sums = (self.after, self.check) if clips else (code, int(checks[8 * thread]))
-                    later.append(group.rule.applied(w[run], slope, self.state[:, run], shared, sums))
+                    later.append(self._in_both(group.rule.applied(w[run], slope, self.state[:, run], shared, sums)))
+
+    def _slope(self, places: Integers) -> Any:
+        """The gradient of some weights, over the whole batch."""
+        slots = self._grad[places]
+        return Load(slots) + Load(self.mirror[slots]) if self.mirror.size else Load(slots)
+
+    def _in_both(self, update: Map) -> Map:
+        """Each new weight goes to the second copy too."""
+        weights = [each for each in update.statements if each.target[0] < self.mirror.size]
+        return Map((*update.statements, *(Statement(self.mirror[each.target], each.value) for each in weights)))
 
     def _assign_gradients(self, gradient: Integers) -> list[Product]:
         """Find the products that alone give some gradients. They need not add to them, nor anything clear them."""

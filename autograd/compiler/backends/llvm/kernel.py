@@ -35,7 +35,7 @@ class Layout:
     target: Target
     lanes: int
     callback: Callable[[CustomOp], int]
-    copies: int = 1  # of the slots, one after another: two, if each thread takes half of a batch
+    mirror: Integers  # if each thread takes half of a batch: the names of the slots in a second copy of the memory
     outside: Sequence[Integers] = ()  # runs of slots that are in the caller's arrays. The memory says how far off
 
     def __post_init__(self) -> None:
@@ -43,6 +43,8 @@ class Layout:
         self.address, self.size = np.append(0, ends[:-1]), int(ends[-1]) if len(ends) else 0
         self.scratch = self.size + -self.size % 8
         self.size = self.scratch + 2 * SCRATCH_SIZE * bool(self.program.varying.any())
+        self.copies = 1 + bool(self.mirror.size)
+        self.address[self.mirror] = self.address[: self.mirror.size] + self.size
         self.distances = self.size * self.copies
         self.mailbox = self.distances + len(self.outside)
         self.declarations: set[str] = set()

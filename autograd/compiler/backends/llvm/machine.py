@@ -19,6 +19,7 @@ from autograd.custom import CustomOp
 _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _CALL_WORK = 1 << 28  # some tens of milliseconds: Python can act on Ctrl-C only between calls
 _CALL_CELLS = 1 << 17  # numbers handed over in one call: few enough to stay in the cache
+_NO_SLOTS = np.zeros(0, int)
 _IN_ORDER = np.arange(_CALL_CELLS)
 _IN_ORDER_AT = _IN_ORDER.ctypes.data
 
@@ -59,13 +60,13 @@ class Machine:
 
     def __init__(
         self, program: Program, ports: Ports = Ports(), lanes: int | None = None, update: Update | None = None,  # noqa: B008
-        target: Target | None = None, copies: int = 1, outside: Sequence[Integers] = (),
+        target: Target | None = None, mirror: Integers = _NO_SLOTS, outside: Sequence[Integers] = (),
     ) -> None:  # fmt: skip
         """`lanes` is how many rows it works on at once."""
         target = target or jit.host()
         self.program, self.ports, self._callbacks = program, ports, dict[CustomOp, Any]()
         self.layout = layout = Layout(
-            program, target, lanes or lanes_for(program, None, target), self._callback, copies, outside
+            program, target, lanes or lanes_for(program, None, target), self._callback, mirror, outside
         )
         writer = ModuleWriter(layout, update.helped if update else frozenset())
         self._code = jit.machine_code(writer.text(ports, update), target)

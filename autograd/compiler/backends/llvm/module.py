@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from autograd import rules
 from autograd.arrays import Integers
 from autograd.compiler.backends.llvm import helper
-from autograd.compiler.backends.llvm.arithmetic import literal, vector
+from autograd.compiler.backends.llvm.arithmetic import literal
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
 from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Kernel, Layout
 from autograd.compiler.backends.llvm.lookups import emit_lookup
-from autograd.compiler.backends.llvm.maps import emit_map, store
+from autograd.compiler.backends.llvm.maps import emit_map
 from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, TOTAL, Ports, collect, copy_out, feed
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
 from autograd.compiler.backends.llvm.sparse import emit_product
@@ -28,7 +27,7 @@ class Update(NamedTuple):
     """An optimizer's step: the code before each batch and after it."""
 
     before: Sequence[Instruction]
-    shares: Sequence[tuple[Integers, Sequence[Instruction]]]  # for each thread, some gradients and the code on them
+    shares: Sequence[Sequence[Instruction]]  # for each thread
     after: Sequence[Instruction]
     totals: Integers  # the loss, any metrics, and the misses
     check: int  # the slot that the code leaves at NaN if it has made anything that is not finite
@@ -107,7 +106,7 @@ class ModuleWriter:
         return f"define void @run({', '.join(map(str, _RUN))}) nounwind {{\n{kernel.b.text()}\nret void\n}}"
 
     def _run_batch(self, kernel: Kernel, order: Register, count: Register, update: Update) -> None:
-        """With two copies of the slots, the second takes the later half of the blocks, and the sums are then joined."""
+        """With two copies of the slots, the second takes the later half of the blocks."""
         b, layout = kernel.b, self._layout
 
         def run(caller: Kernel, memory: Register, *more: Register) -> None:
@@ -115,32 +114,15 @@ class ModuleWriter:
 
         if layout.copies == 1:
             run(kernel, MEMORY, order, count, count)
-            return self._call(kernel, update.shares[0][1])
-        job = Kernel(layout)
-        self._between_copies(job, layout.program.inputs["weights"], 0, layout.size, None)
-        run(job, job.b.offset(MEMORY, layout.size), ORDER, COUNT, TOTAL)
+            return self._call(kernel, update.shares[0])
+        run(job := Kernel(layout), job.b.offset(MEMORY, layout.size), ORDER, COUNT, TOTAL)
         pairs = b.binary("udiv", integer(b.add(count, 2 * layout.lanes - 1)), integer(2 * layout.lanes))
         half = integer(b.scale(pairs, layout.lanes))
         first = b.smaller(half, count)
         later = [MEMORY, TABLES, ROWS, b.offset(order, first), b.binary("sub", count, first), count, RESULTS]
         helper.side_by_side(kernel, self._define(_RUN, job), later, partial(run, kernel, MEMORY, order, first, count))
-
-        def finish(caller: Kernel, gradient: Integers, code: Sequence[Instruction]) -> None:
-            self._between_copies(caller, gradient, layout.size, 0, rules.add)
-            self._call(caller, code)
-
-        finish(job := Kernel(layout), *update.shares[1])
-        helper.side_by_side(kernel, self._define(_RUN, job), [], partial(finish, kernel, *update.shares[0]))
-        return self._between_copies(kernel, update.totals, layout.size, 0, rules.add)
-
-    def _between_copies(self, kernel: Kernel, slots: Integers, source: int, target: int, combine: Any) -> None:
-        """Copy or add one block of uniform slots."""
-        b, width, start = kernel.b, self._layout.target.width, int(self._layout.address[slots[:1]].sum())
-        whole = len(slots) // width * width
-        for low, high, step in (0, whole, width), (whole, len(slots), 1):
-            with b.loop(low, high, step) as each:
-                numbers = b.load(b.offset(MEMORY, start + source, each.counter), vector(step))
-                store(kernel, numbers, b.offset(MEMORY, start + target, each.counter), combine)
+        self._call(job := Kernel(layout), update.shares[1])
+        return helper.side_by_side(kernel, self._define(_RUN, job), [], partial(self._call, kernel, update.shares[0]))
 
     def _descend(self, update: Update) -> str:
         """Step on `count` batches. Returns how many went well. If fewer, the next has spoiled the weights."""
@@ -154,8 +136,8 @@ class ModuleWriter:
             start, stop = (b.load(b.offset(_BOUNDS, steps.counter, i)) for i in (0, 1))
             self._call(kernel, update.before)
             self._run_batch(kernel, b.offset(ORDER, start), b.binary("sub", stop, start), update)
-            copy_out(kernel, update.totals, steps.counter)
             self._call(kernel, update.after)
+            copy_out(kernel, update.totals, steps.counter)
             signs = map(slot, [update.totals[0], update.totals[-1], update.check])
             trouble = kernel.math.combine(lambda loss, missed, check: loss * 0.0 + missed + check, *signs)
             b.return_if(b.binary("fcmp une", trouble, literal(0.0), "i1"), steps.counter)
