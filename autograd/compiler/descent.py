@@ -1,6 +1,7 @@
 """Gradient descent in machine code: many optimizer steps for one call from Python."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from autograd.compiler.backends.llvm.module import Update
 from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.executable import Executable
-from autograd.compiler.ir import Program, work
+from autograd.compiler.ir import Product, Program, work
 from autograd.compiler.passes.share import share, wide_layers
 from autograd.compiler.rows import Rows
 from autograd.compiler.update import Group, Updater
 
-_CALL_WORK, _CALL_DRAWS = 1 << 30, 1 << 16  # Python can act on Ctrl-C only between calls
+_CALL_WORK, _CALL_DRAWS = 1 << 31, 1 << 16  # Python can act on Ctrl-C only between calls
 _STINT_WORK = 1 << 25  # about a millisecond
 
 
@@ -46,18 +47,19 @@ class Descent:
 
         at_once = batch <= lanes * copies
         updater = Updater(program, w, grad, groups, clips, at_once, copies)
-        others = [*updater.before, *updater.shares[0], *updater.after]
-        program, helped, renamed = share(updater.program, lanes * (at_once and copies == 1), others)
+        steps = [*updater.before, *chain(*updater.shares), *updater.after]
+        program, helped, renamed = share(updater.program, lanes * (at_once and copies == 1), steps)
         update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check, helped)
         ports = Ports(program.inputs["row"], program.inputs["seed"])
         self._machine = machine = Machine(program, ports, lanes, update, mirror=updater.mirror)
         self._memory = Memory(machine.layout)
-        changing = [renamed[index] for index in (w, updater.shared, *updater.state)]
-        self._weights = machine.places(renamed[program.inputs["weights"]])
-        self._w, self._shared, *self._state = map(machine.places, changing)
         self._copies = np.split(self._memory.numbers[: machine.layout.distances], copies)
-        spans = _spans(machine.layout.address[np.concatenate(changing)])
-        self._backups = [(copy[span], np.empty_like(copy[span])) for span in spans for copy in self._copies]
+        slots = program.inputs["weights"], w, updater.shared, *updater.state
+        self._weights, self._w, self._shared, *self._state = [machine.places(renamed[index]) for index in slots]
+        fused = [each.then for each in program.code if isinstance(each, Product) and each.then]
+        changing = np.concatenate([index for each in [*steps, *fused] for index in each.writes], axis=None)
+        spans = [self._memory.numbers[span] for span in _spans(machine.layout.address[changing])]
+        self._backups = [(span, np.empty_like(span)) for span in spans]
 
         self.step_work = machine.work * batch + 30 * len(w) + 5000
         self._pacer = Pacer(-(-_STINT_WORK // self.step_work))
