@@ -100,25 +100,29 @@ class Executable:
 
     def mean_gradient(self, rows: Rows) -> tuple[Floats, Floats]:
         """The mean of each result over the rows, and the gradient of the first by the weights, until the next call."""
-        totals = gradient = None
-        for _, table in self._chunks(rows, self._for_batches(rows.count, False).machine.rows_per_call):
-            for careful in False, True:
-                machine, places = ready = self._for_batches(rows.count, careful)
-                machine.run(memory := self._loaded(ready), table)
-                part = memory.numbers[places["gradient"]]
-                if not math.isnan(sum_of_squares(part)):
-                    self.needed_care |= careful
-                    break
-            sums, share = memory.numbers[places["totals"]], len(table) / rows.count
-            if sums[-1]:
-                raise Missed
-            if totals is None or gradient is None:
-                totals, gradient = share * sums[:-1], part if share == 1 else share * part
-            else:
-                with np.errstate(all="ignore"):
-                    totals, gradient = totals + share * sums[:-1], gradient + share * part
-        assert totals is not None and gradient is not None
+        size = self._for_batches(rows.count, False).machine.rows_per_call
+        if rows.count <= size:
+            return self._mean_gradient(self.layout.table(rows), rows.count)
+        totals, gradient = np.zeros(self.results), np.zeros(len(self.weights))
+        for _, table in self._chunks(rows, size):
+            means, part = self._mean_gradient(table, rows.count)
+            with np.errstate(all="ignore"):
+                totals += len(table) / rows.count * means
+                gradient += len(table) / rows.count * part
         return totals, gradient
+
+    def _mean_gradient(self, table: Floats, batch: int) -> tuple[Floats, Floats]:
+        for careful in False, True:
+            machine, places = ready = self._for_batches(batch, careful)
+            machine.run(memory := self._loaded(ready), table)
+            gradient = memory.numbers[places["gradient"]]
+            if not math.isnan(sum_of_squares(gradient)):
+                self.needed_care |= careful
+                break
+        totals = memory.numbers[places["totals"]]
+        if totals[-1]:
+            raise Missed
+        return totals[:-1].copy(), gradient
 
     def _for_batches(self, size: int, careful: bool) -> _Ready:
         if (size, careful) not in self._for_sizes:

@@ -56,7 +56,7 @@ class RowLayout:
             parts.append(self.noise(parts[-1][:, 0] if self.is_ragged else np.zeros(rows.count)))
         if len(parts) == 1:
             return np.ascontiguousarray(parts[0], np.float64)
-        return np.concatenate(parts, axis=1, out=np.empty((rows.count, sum(x.shape[1] for x in parts))))
+        return np.concatenate(parts, axis=1, out=np.empty((rows.count, sum([x.shape[1] for x in parts]))))
 
     def shape_numbers(self, rows: Rows) -> Floats:
         """For each row, the place of its shapes among the known ones, or -1."""

@@ -119,8 +119,10 @@ class Rows:
 
     def fit_in_floats(self) -> bool:
         """Whether there is no whole number that a float would round."""
-        numbers = (x.numbers for x in self.columns if x.numbers.dtype.kind != "f" and x.numbers.itemsize == 8)
-        return not any(x.dtype == object or _is_large(x) for x in numbers)
+        for numbers, _, _ in self.columns:
+            if (kind := numbers.dtype.kind) == "O" or (kind != "f" and numbers.itemsize == 8 and _is_large(numbers)):
+                return False
+        return True
 
     def number(self, row: int) -> int:
         """The place of a row in the user's data."""

@@ -33,11 +33,11 @@ def kind_of(number: object) -> Any:
 
 def as_array(data: Any) -> Any:
     """Anything that NumPy can read, as an array of numbers or of other objects."""
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+    if type(data) is not np.ndarray and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         place = ", ".join(map(str, np.argwhere(data.mask)[0]))
         raise ValueError(f"the array has a masked cell at [{place}], where a number should be: fill it or drop its row")
     array = np.asarray(data)
-    if array.dtype == object and all(isinstance(x, REAL) and not isinstance(x, Value) for x in array.flat):
+    if array.dtype.kind == "O" and all(isinstance(x, REAL) and not isinstance(x, Value) for x in array.flat):
         return array.astype(np.float64)
     return array
 

@@ -153,7 +153,7 @@ class Updater:
     @staticmethod
     def numbers(groups: Sequence[Group], steps: int, limit: float = 0.0) -> list[float]:
         """What the `shared` slots must hold."""
-        return [steps, limit, 0.0, 0.0, *(number for group in groups for number in group.rule.settings)]
+        return [steps, limit, 0.0, 0.0, *[number for group in groups for number in group.rule.settings]]
 
 
 def _runs(slots: Integers, places: Integers) -> list[Integers]:

@@ -25,7 +25,7 @@ class Glance:
         whole |= {id(x): x for x in containers if _is_flat(x)}
         self._whole, self._copies = (
             list(whole.values()),
-            [dict(x) if isinstance(x, dict) else list(x) for x in whole.values()],
+            [dict.copy(x) if isinstance(x, dict) else list(x) for x in whole.values()],
         )
 
         others = [x for x in [*containers, *namespaces] if id(x) not in whole]
