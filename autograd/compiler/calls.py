@@ -41,7 +41,7 @@ class Calls:
         self.latest: Rows | None = None
 
     def note(self, rows: Rows) -> None:
-        """Make a call on many rows the latest."""
+        """Let `latest` have the signature of a call on many rows."""
         if self.latest is None or self.latest.signature != rows.signature:
             self.latest = rows.first()
 

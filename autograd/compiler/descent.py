@@ -13,9 +13,9 @@ from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.executable import Executable
 from autograd.compiler.ir import Product, Program, work
-from autograd.compiler.passes.share import share, wide_layers
+from autograd.compiler.passes.split import split, wide_layers
 from autograd.compiler.rows import Rows
-from autograd.compiler.update import Group, Updater
+from autograd.compiler.update import STEPS, Group, Updater
 
 _CALL_WORK, _CALL_DRAWS = 1 << 31, 1 << 16  # Python can act on Ctrl-C only between calls
 _STINT_WORK = 1 << 25  # about a millisecond
@@ -47,9 +47,12 @@ class Descent:
 
         at_once = batch <= lanes * copies
         updater = Updater(program, w, grad, groups, clips, at_once, copies)
-        steps = [*updater.before, *chain(*updater.shares), *updater.after]
-        program, helped, renamed = share(updater.program, lanes * (at_once and copies == 1), steps)
-        update = Update(updater.before, updater.shares, updater.after, program.outputs["totals"], updater.check, helped)
+        steps = [*updater.before, *chain(*updater.by_thread), *updater.after]
+        wide = wide_layers(updater.program, lanes) if at_once and copies == 1 else []
+        program, helped, renamed = split(updater.program, wide, steps)
+        update = Update(
+            updater.before, updater.by_thread, updater.after, program.outputs["totals"], updater.check, helped
+        )
         ports = Ports(program.inputs["row"], program.inputs["seed"])
         self._machine = machine = Machine(program, ports, lanes, update, mirror=updater.mirror)
         self._memory = Memory(machine.layout)
@@ -81,7 +84,7 @@ class Descent:
         self._trained.data = numbers[self._w]
         for places, row in zip(self._state, state, strict=False):
             row[:] = numbers[places]
-        return int(numbers[self._shared][0])
+        return int(numbers[self._shared][STEPS])
 
     def table(self, rows: Rows) -> Floats:
         """The data as `run` takes it."""

@@ -21,6 +21,8 @@ from autograd.compiler.terms import Load, Term, fold, loads, rebuilt
 
 Reindex: TypeAlias = Callable[[Integers], Integers]
 
+LINE = 8  # uniform slots in a cache line
+
 # How a write meets what the slot holds, and what the slot must start from.
 IDENTITY: dict[Any, float] = {rules.add: 0.0, rules.maximum: -np.inf, rules.minimum: np.inf}
 
@@ -70,7 +72,7 @@ class Product:
     combine: Any = None
     bounds: Integers | None = None  # of p
     times: Any = rules.mul  # or `rules.times`, in which zero wins over NaN
-    is_gradient: bool = False  # if so, `b` is one, and its zeros may win even under `rules.mul`
+    is_gradient: bool = False  # whether `b` is a gradient, whose zeros may win even under `rules.mul`
 
     # Runs on each result in place of storing it, and so overlaps the multiplications. Its indexes are shaped as `out`.
     then: Map | None = None
@@ -170,7 +172,7 @@ class Program:
 
     def aligned(self) -> "Program":
         """This program, padded so that its next block begins on a cache line."""
-        return self.with_block(-int((~self.varying).sum()) % 8, False)[0]
+        return self.with_block(-int((~self.varying).sum()) % LINE, False)[0]
 
     def stages(self) -> tuple[list[Instruction], list[Instruction], list[Instruction]]:
         """The code that runs once before the rows, for the rows, and once after them."""
@@ -233,6 +235,12 @@ def mask(size: int, indexes: Iterable[Integers]) -> NDArray[np.bool_]:
     for index in indexes:
         found[index] = True
     return found
+
+
+def halves(count: int) -> tuple[slice, slice]:
+    """Some slots in two parts, for two threads, that have no cache line in common."""
+    middle = count // (2 * LINE) * LINE
+    return slice(middle), slice(middle, None)
 
 
 def work(code: Sequence[Instruction]) -> int:

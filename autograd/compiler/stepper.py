@@ -10,10 +10,10 @@ import numpy as np
 from autograd.arrays import Floats, Integers, Vector
 from autograd.compiler import evaluator
 from autograd.compiler.backends.llvm import jit
-from autograd.compiler.backends.llvm.machine import Machine, Memory
+from autograd.compiler.backends.llvm.machine import CallbackError, Machine, Memory
 from autograd.compiler.ir import Map, Program, Statement, mask
 from autograd.compiler.terms import Load
-from autograd.compiler.update import Group, Updater
+from autograd.compiler.update import CHECK, STEPS, Group, Updater
 
 
 class Stepper:
@@ -26,7 +26,7 @@ class Stepper:
         updater = Updater(program, w, grad, groups, clips=False)
         self._slots = [w, grad, *updater.state]
         program, self._kept = updater.program.aligned().with_block(len(updater.program.block), False)
-        maps: Any = updater.shares[0]
+        maps: Any = updater.by_thread[0]
         self._is_written = mask(len(self._kept), (index for each in maps for index in each.writes))
         code = (*updater.before, *(_keeping(each, self._kept) for each in maps), *updater.after)
         named: dict[Any, Integers] = {"shared": updater.shared, **dict(enumerate(self._slots))}
@@ -47,19 +47,23 @@ class Stepper:
         if not all(map(is_, self._attached, (w, grad, state))):
             self._memory.attach([w, grad, *state][: len(self._slots)])
             self._attached = w, grad, state
-        numbers = self._memory.numbers
-        numbers[self._shared] = shared
-        self._machine.run(self._memory)
-        if numbers[self._shared][2] == 0:
-            return True
-        for array, slots in zip([w, grad, *state], self._slots, strict=False):
-            np.copyto(array, numbers[self._kept[slots]], where=self._is_written[slots])
-        return False
+        numbers, is_good = self._memory.numbers, False  # every slot is uniform, and so is its own address
+        (found := numbers[self._shared])[:] = shared
+        try:
+            self._machine.run(self._memory)
+            is_good = bool(found[CHECK] == 0)
+        except CallbackError:
+            pass  # the step in Python will raise it
+        finally:
+            if not is_good and found[STEPS] > shared[STEPS]:
+                for array, slots in zip([w, grad, *state], self._slots, strict=False):
+                    np.copyto(array, numbers[self._kept[slots]], where=self._is_written[slots])
+        return is_good
 
     def _evaluate(self, w: Floats, grad: Floats, state: Floats, shared: list[float]) -> bool:
         arrays: dict[Any, Any] = dict(enumerate([w, grad, *state][: len(self._slots)]))
         found: Any = evaluator.evaluate(self._program, {"shared": shared, **arrays})
-        if found["shared"][2] != 0:
+        if found["shared"][CHECK] != 0:
             return False
         for number, array in arrays.items():
             array[:] = found[number]

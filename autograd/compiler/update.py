@@ -8,10 +8,11 @@ import numpy as np
 
 from autograd import rules
 from autograd.arrays import Integers
-from autograd.compiler.ir import Instruction, Map, Product, Program, Statement, assign, flattened, mask
+from autograd.compiler.ir import LINE, Instruction, Map, Product, Program, Statement, assign, flattened, halves, mask
 from autograd.compiler.terms import Apply, Load, Term, fold, rebuilt
 from autograd.op import real
 
+STEPS, CHECK = 0, 2  # places among the `shared` slots
 _MOST_RUNS = 12  # of neighbouring slots, each of which gets its own vector loop
 
 
@@ -66,15 +67,15 @@ class Updater:
     ) -> None:  # fmt: skip
         program, self.mirror = program.with_block(len(program.block) * (threads - 1), False)
         fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
-        program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % 8), False)
-        program, checks = program.with_block(16, False)
+        program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % LINE), False)
+        program, checks = program.with_block(2 * LINE, False)  # a sum for each thread
         self.program, self.shared = program.with_block(4 + sum(sizes), False)  # t, the limit, check, norm², settings
         self.state = state.reshape(fields, stride)[:, np.argsort(np.argsort(w))]  # in the order of the weights
         t, limit, check, square = self.shared[:4, None]
         self.check, self._w, self._grad = int(check[0]), w, grad
 
         self.before: list[Instruction] = [assign(t, Load(t) + 1), assign(checks, 0.0), assign(self.shared[2:4], 0.0)]
-        self.after: list[Instruction] = [assign(check.repeat(16), Load(checks), rules.add)]
+        self.after: list[Instruction] = [assign(check.repeat(2 * LINE), Load(checks), rules.add)]
         if threads > 1:
             self.after.append(assign(totals := program.outputs["totals"], Load(self.mirror[totals]), rules.add))
         if clips:
@@ -82,30 +83,32 @@ class Updater:
                 self.after.append(assign(square.repeat(len(run)), self._slope(run) ** 2, rules.add))
             self.after.append(assign(check, Load(square) * 0.0, rules.add))
         gradient = program.outputs.get("gradient", grad)
-        self.shares = [list[Instruction]() for _ in range(threads)]
-        is_later = mask(len(self.program.block), [gradient[len(gradient) // 16 * 8 :]] * (threads - 1))[grad]
+        self.by_thread = [list[Instruction]() for _ in range(threads)]
+        is_later = mask(len(self.program.block), [gradient[halves(len(gradient))[1]]] * (threads - 1))[grad]
 
         lone = self._assign_gradients(gradient) if at_once else []
         for group, settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
             shared = np.append(t, settings)
             left = self._fuse(lone if threads == 1 and not clips else [], group, shared, int(checks[0]))
-            for thread, code in enumerate(self.shares):
+            for thread, code in enumerate(self.by_thread):
                 for run in _runs(w, left[is_later[left] == thread]):
                     slope = self._slope(run)
                     if clips:
                         norm = rules.sqrt(Load(square.repeat(len(run))))
                         slope = slope * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
-                    later, sums = (self.after, self.check) if clips else (code, int(checks[8 * thread]))
-                    later.append(self._in_both(group.rule.applied(w[run], slope, self.state[:, run], shared, sums)))
+                    later, sums = (self.after, self.check) if clips else (code, int(checks[LINE * thread]))
+                    later.append(
+                        self._in_both(group.rule.applied(w[run], slope, self.state[:, run], shared, sums), w[run])
+                    )
 
     def _slope(self, places: Integers) -> Any:
         """The gradient of some weights, over the whole batch."""
         slots = self._grad[places]
         return Load(slots) + Load(self.mirror[slots]) if self.mirror.size else Load(slots)
 
-    def _in_both(self, update: Map) -> Map:
+    def _in_both(self, update: Map, w: Integers) -> Map:
         """Each new weight goes to the second copy too."""
-        weights = [each for each in update.statements if each.target[0] < self.mirror.size]
+        weights = [each for each in update.statements if self.mirror.size and each.target[0] == w[0]]
         return Map((*update.statements, *(Statement(self.mirror[each.target], each.value) for each in weights)))
 
     def _assign_gradients(self, gradient: Integers) -> list[Product]:

@@ -49,11 +49,11 @@ class Places:
             grid[...] = numbers[span].reshape(grid.shape) if numbers.ndim else numbers
 
     def add(self, numbers: Any) -> None:
-        """`array[index] += numbers`. Adding to a grid is slower than copying to one and then adding whole arrays."""
+        """`array[index] += numbers`, while nothing else writes to any part of the array."""
         if self.view is not None:
             self.view += numbers
         elif self._grids and len(self._array) <= 2 * len(self._index):
-            self._terms.scatter(numbers)
+            self._terms.scatter(numbers)  # with the sum of whole arrays, this is quicker than adding to a grid
             self._array += self._terms._array
         else:
             self._array[self._index] += numbers

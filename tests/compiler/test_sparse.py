@@ -36,6 +36,25 @@ def test_the_gradients_are_those_of_the_matrices(shape, bias):
     np.testing.assert_allclose(by_V, (by_output @ W * (hidden > 0)).T @ X, atol=1e-10)
 
 
+@pytest.mark.parametrize(("width", "batch"), [(32, 32), (37, 16), (42, 40), (64, 32), (72, 64), (129, 20)])
+def test_a_gradient_that_is_added_to_is_added_to_once(width, batch):
+    X = np.random.default_rng(0).normal(size=(batch, width))
+    offsets, layer = [ag.Value(0.0) for _ in range(width)], nn.Layer(width, width, "relu", seed=0)
+    for neuron in layer.neurons:
+        neuron.b.data = -0.5
+
+    def residual(x):
+        h = [a + b for a, b in zip(x, offsets, strict=True)]
+        return sum((a + b) ** 2 for a, b in zip(h, layer(h), strict=True))
+
+    ag.compile(residual).backward(X)
+    W = np.array([[w.data for w in neuron.w] for neuron in layer.neurons])
+    active = np.maximum(X @ W.T - 0.5, 0)
+    by_output = 2 * (X + active)
+    expected = (by_output + (by_output * (active > 0)) @ W).mean(axis=0)
+    np.testing.assert_allclose([x.grad for x in offsets], expected, atol=1e-10)
+
+
 def test_skipping_zeros_changes_no_bit(monkeypatch):
     X, found = np.random.default_rng(0).normal(size=(40, 70)), []
     for most_dense in 0, 2:

@@ -10,7 +10,7 @@ from helpers import PATHS
 
 import autograd as ag
 import nn
-from autograd import Value
+from autograd import Value, define_op
 from autograd.compiler.backends.llvm import jit
 from nn.parameters import walk
 
@@ -179,6 +179,31 @@ def test_a_later_step_that_fails_is_taken_back_whole(has_llvm, monkeypatch):
     with pytest.raises(nn.DivergenceError, match="parameter 20"):
         optimizer.step()
     assert ([w.data for w in weights], optimizer.state.tolist()) == before
+
+
+@pytest.mark.parametrize("error", [KeyError, KeyboardInterrupt])
+def test_a_step_whose_rule_raises_changes_nothing(error):
+    def checked(x):
+        if x == 9:
+            raise error
+        return x
+
+    op = define_op("checked", checked, lambda x, out: 1)
+
+    class Summing(nn.Optimizer):
+        remembers = ("total",)
+
+        def update(self, w, grad, state, t):
+            state.total = state.total + grad
+            return w - op(grad)
+
+    weights = [Value(1) for _ in range(4)]
+    optimizer = Summing(weights, lr=1)
+    for w, gradient in zip(weights, [1, 2, 9, 3], strict=True):
+        w.grad = gradient
+    with pytest.raises(error):
+        optimizer.step()
+    assert ([w.data for w in weights], optimizer.steps, optimizer.state.any()) == ([1] * 4, 0, False)
 
 
 def test_a_step_uses_a_state_that_was_loaded_after_the_last():

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from autograd.arrays import Integers
-from autograd.compiler.ir import Map, Program
+from autograd.compiler.ir import LINE, Map, Program
 from autograd.compiler.terms import loads
 
-_ALIGNMENT = 8  # slots: a cache line
 _MOST_STATEMENTS = 8  # of a Map, that are looked at
 
 
@@ -40,9 +39,9 @@ def allocate(program: Program) -> Program:
     place, uniform_size = np.zeros(len(starts), np.int64), 0
     used, varying = np.flatnonzero((last >= 0) & (home == np.arange(len(home)))), program.varying[starts]
     for block in used[~varying[used]]:
-        place[block] = uniform_size + (-uniform_size % _ALIGNMENT if sizes[block] >= _ALIGNMENT else 0)
+        place[block] = uniform_size + (-uniform_size % LINE if sizes[block] >= LINE else 0)
         uniform_size = place[block] + sizes[block]
-    end = uniform_size = uniform_size + -uniform_size % _ALIGNMENT
+    end = uniform_size = uniform_size + -uniform_size % LINE
 
     taken: list[tuple[int, int, int]] = []  # start, stop, and the time of the last use
     for block in sorted(used[varying[used]].tolist(), key=first.__getitem__):

@@ -6,7 +6,7 @@ that it does not depend on.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple, TypeAlias
@@ -122,6 +122,10 @@ class Builder:
             f"br {condition}, label %{label}.out, label %{label}\n{label}.out:\nret {integer(value)}\n{label}:"
         )
         scope.label = label
+
+    def when(self, condition: Register) -> AbstractContextManager[Iteration]:
+        """`if condition`, as a loop that runs once or not at all."""
+        return self.loop(0, self.cast("zext", condition, "i64"))
 
     @contextmanager
     def loop(

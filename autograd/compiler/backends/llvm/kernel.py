@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -75,6 +76,7 @@ class Kernel:
         self.arguments.append(offset)
         return Register("i64", f"%a{len(self.arguments) - 1}")
 
+    @cached_property
     def scratch(self) -> Register:
         """Memory for this function's own use."""
         return self.b.offset(MEMORY, self.place(self.layout.scratch + self.thread * SCRATCH_SIZE))

@@ -70,7 +70,7 @@ class Machine:
         )
         writer = ModuleWriter(layout, update.helped if update else frozenset())
         self._code = jit.machine_code(writer.text(ports, update), target)
-        self._assist: Any = self._code.function("assist") if writer.shares and not self._callbacks else None
+        self._assist: Any = self._code.function("assist") if writer.has_jobs and not self._callbacks else None
         self._tables = np.frombuffer(b"".join(layout.tables), np.int32)
         self._tables_at = self._tables.ctypes.data
         layout.tables.clear()

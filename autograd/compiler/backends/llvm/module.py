@@ -15,7 +15,7 @@ from autograd.compiler.backends.llvm.lookups import emit_lookup
 from autograd.compiler.backends.llvm.maps import emit_map
 from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, TOTAL, Ports, collect, copy_out, feed
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
-from autograd.compiler.backends.llvm.sparse import emit_product
+from autograd.compiler.backends.llvm.sparse import SparseWriter
 from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
 
 _BOUNDS = Register("i64*", "%bounds")
@@ -27,7 +27,7 @@ class Update(NamedTuple):
     """An optimizer's step: the code before each batch and after it."""
 
     before: Sequence[Instruction]
-    shares: Sequence[Sequence[Instruction]]  # for each thread
+    by_thread: Sequence[Sequence[Instruction]]
     after: Sequence[Instruction]
     totals: Integers  # the loss, any metrics, and the misses
     check: int  # the slot that the code leaves at NaN if it has made anything that is not finite
@@ -40,12 +40,12 @@ class ModuleWriter:
     def __init__(self, layout: Layout, helped: frozenset[Instruction]) -> None:
         self._layout, self._helped = layout, helped
         self._functions: dict[str, str] = {}  # the name of each distinct text
-        self.shares = layout.copies > 1 or bool(helped)  # whether the code has work for a helper
+        self.has_jobs = layout.copies > 1 or bool(helped)  # for a helper
 
     def text(self, ports: Ports, update: Update | None) -> str:
         drivers = [self._run(ports), *([self._descend(update)] if update else [])]
         functions = [f"define internal void @{name}{text}" for text, name in self._functions.items()]
-        return "\n\n".join([*sorted(self._layout.declarations), *functions, *drivers, helper.FUNCTIONS * self.shares])
+        return "\n\n".join([*sorted(self._layout.declarations), *functions, *drivers, helper.FUNCTIONS * self.has_jobs])
 
     def _define(self, parameters: Iterable[object], kernel: Kernel) -> str:
         text = f"({', '.join(map(str, parameters))}) nounwind {{\n{kernel.b.text()}\nret void\n}}"
@@ -59,7 +59,7 @@ class ModuleWriter:
                 case Map():
                     emit_map(kernel, instruction)
                 case Product():
-                    emit_product(kernel, instruction)
+                    SparseWriter(kernel, instruction).write(range(len(instruction.a)))  # or its bases do
                 case Lookup():
                     emit_lookup(kernel, instruction)
                 case Loop() if is_scan(self._layout.program, instruction):
@@ -71,7 +71,7 @@ class ModuleWriter:
             arguments = ", ".join(str(integer(x)) for x in [at, *kernel.arguments])
             caller.b.here("void", f"call void @{name}({MEMORY}, {TABLES}, {arguments})")
 
-    def _call_shared(self, caller: Kernel, code: Iterable[Instruction]) -> None:
+    def _call_helped(self, caller: Kernel, code: Iterable[Instruction]) -> None:
         """As `_call`, with some instructions offered to the helper."""
         for instruction in (rest := iter(code)):
             if instruction in self._helped:
@@ -80,8 +80,8 @@ class ModuleWriter:
             else:
                 self._call(caller, [instruction])
 
-    def _feed_shared(self, kernel: Kernel, ports: Ports, first: Integer, code: Iterable[Instruction]) -> None:
-        """The helper feeds the numbers that it will read. Fetching them from another core would take as long."""
+    def _feed_helped(self, kernel: Kernel, ports: Ports, first: Integer, code: Iterable[Instruction]) -> None:
+        """A helper feeds the numbers that it will read, from the batch's one block."""
         if not (helped := next((each for each in code if each in self._helped), None)):
             return feed(kernel, ports, first, [range(len(ports.row))])
         places = np.flatnonzero(np.isin(ports.row, np.concatenate(helped.reads, axis=None)))
@@ -98,8 +98,8 @@ class ModuleWriter:
         if for_rows or ports.results.size:
             # A thread may be left with none of a batch. It still does a block, to overwrite its gradients.
             with kernel.b.loop(0, kernel.b.larger(COUNT, self._layout.copies - 1), self._layout.lanes) as blocks:
-                self._feed_shared(kernel, ports, blocks.counter, for_rows)
-                self._call_shared(kernel, for_rows)
+                self._feed_helped(kernel, ports, blocks.counter, for_rows)
+                self._call_helped(kernel, for_rows)
                 if ports.results.size:
                     collect(kernel, ports.results, blocks.counter)
         self._call(kernel, after)
@@ -114,15 +114,17 @@ class ModuleWriter:
 
         if layout.copies == 1:
             run(kernel, MEMORY, order, count, count)
-            return self._call(kernel, update.shares[0])
+            return self._call(kernel, update.by_thread[0])
         run(job := Kernel(layout), job.b.offset(MEMORY, layout.size), ORDER, COUNT, TOTAL)
         pairs = b.binary("udiv", integer(b.add(count, 2 * layout.lanes - 1)), integer(2 * layout.lanes))
         half = integer(b.scale(pairs, layout.lanes))
         first = b.smaller(half, count)
         later = [MEMORY, TABLES, ROWS, b.offset(order, first), b.binary("sub", count, first), count, RESULTS]
         helper.side_by_side(kernel, self._define(_RUN, job), later, partial(run, kernel, MEMORY, order, first, count))
-        self._call(job := Kernel(layout), update.shares[1])
-        return helper.side_by_side(kernel, self._define(_RUN, job), [], partial(self._call, kernel, update.shares[0]))
+        self._call(job := Kernel(layout), update.by_thread[1])
+        return helper.side_by_side(
+            kernel, self._define(_RUN, job), [], partial(self._call, kernel, update.by_thread[0])
+        )
 
     def _descend(self, update: Update) -> str:
         """Step on `count` batches. Returns how many went well. If fewer, the next has spoiled the weights."""

@@ -30,16 +30,16 @@ class PackedWriter(ProductWriter):
         """With few registers, an optimizer's numbers would push the sums out of them."""
         return self.kernel.layout.target.registers > 16
 
-    def write(self, first_row: Integer) -> None:
-        if self.can_pack:
-            width, (rows, depth), packed = self.width, self.product.a.shape, self.kernel.scratch()
-            size = math.gcd(8, self.lanes) if self.overlaps else 6 if depth * self.lanes > 32 else 4
-            assert (depth * self.lanes + size) * 2 * width <= SCRATCH_SIZE
-            for m, tall in self._tiles(first_row, rows - rows % width, 2 * width):
-                self._transpose(m, tall, packed, 2 * width)
-                (self._overlapped_tiles if self.overlaps else self._plain_tiles)(m, tall, packed, size)
-            first_row = rows - rows % width
-        super().write(first_row)
+    def write(self, rows: range) -> None:
+        """What does not fill a vector is left to the plain writer."""
+        width, terms = self.width, self.product.a.shape[1] * self.lanes
+        whole = len(rows) // width * width * self.can_pack
+        size = math.gcd(8, self.lanes) if self.overlaps else 6 if terms > 32 else 4
+        for m, tall in self._tiles(rows.start, rows.start + whole, 2 * width):
+            assert (terms + size) * 2 * width <= SCRATCH_SIZE
+            self._transpose(m, tall, packed := self.kernel.scratch, 2 * width)
+            (self._overlapped_tiles if self.overlaps else self._plain_tiles)(m, tall, packed, size)
+        super().write(rows[whole:])
 
     def _plain_tiles(self, m: Integer, tall: int, packed: Register, size: int) -> None:
         for p, wide in self._tiles(0, len(self.product.b), size):

@@ -33,31 +33,33 @@ class ProductWriter:
         then = instruction.then
         self.others = {id(index): Address(kernel, index) for index in ([*then.reads, *then.writes] if then else ())}
 
-    def write(self, first_row: Integer) -> None:
-        """The results for the rows of `a` from `first_row` on."""
-        b, product, (rows, depth) = self.b, self.product, self.product.a.shape
+    def write(self, rows: range) -> None:
+        """The results for some rows of `a`."""
+        if not rows:
+            return
+        b, product, depth = self.b, self.product, self.product.a.shape[1]
         base, start, stop = (
             (0, 0, len(product.b)) if product.bounds is None else self.kernel.span(product.bounds, ROUND)
         )
         positions = stop if isinstance(stop, int) else 1
         tile = best_tile(
-            self.kernel.layout.target, positions, rows, depth, self.lanes // self.width,
+            self.kernel.layout.target, positions, len(rows), depth, self.lanes // self.width,
             self.left.is_varying, self.right.is_varying, self.adds_rows,
         )  # fmt: skip
         # The operand of which a tile reads more stays in the first-level cache, while the other goes past.
         if self.adds_rows:
-            for m, tall in self._tiles(first_row, rows, tile.rows):
+            for m, tall in self._tiles(rows.start, rows.stop, tile.rows):
                 for p, wide in self._tiles(start, stop, tile.positions):
                     self._tile(b.add(base, p), m, 0, Tile(wide, tall, 1))
             return
         for p, wide in self._tiles(start, stop, tile.positions):
-            for m, tall in self._tiles(first_row, rows, tile.rows):
+            for m, tall in self._tiles(rows.start, rows.stop, tile.rows):
                 with b.loop(0, self.lanes, tile.vectors * self.width) as lanes:
                     self._tile(b.add(base, p), m, lanes.counter, Tile(wide, tall, tile.vectors))
 
     def _tiles(self, start: Integer, stop: Integer, size: int) -> Iterator[tuple[Integer, int]]:
-        """A loop over the whole tiles along one axis, and then what is left over. `start` is where a tile begins."""
-        rest = stop % size if isinstance(stop, int) else 0
+        """A loop over the whole tiles along one axis, and then what is left over."""
+        rest = (stop - start) % size if isinstance(stop, int) and isinstance(start, int) else 0
         whole = self.b.add(stop, -rest)
         if whole != start:
             with self.b.loop(start, whole, size) as loop:

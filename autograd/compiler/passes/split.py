@@ -1,4 +1,4 @@
-"""Sharing a wide first layer between two threads.
+"""Splitting a wide first layer between two threads.
 
 Each thread takes half of the inputs. It reads those numbers of the rows, multiplies them by their weights, and later
 updates the same weights. So only the layer's outputs and their gradients pass between the cores.
@@ -13,15 +13,15 @@ import numpy as np
 
 from autograd import rules
 from autograd.arrays import Integers
-from autograd.compiler.ir import Instruction, Product, Program, assign, mask
+from autograd.compiler.ir import LINE, Instruction, Product, Program, assign, halves, mask
 from autograd.compiler.terms import Load
 
-_WORTH_SHARING = 1 << 20  # multiplications
+_WORTH_SPLITTING = 1 << 20  # multiplications
 _FEWEST_INPUTS = 64
 _READ_AHEAD = 16  # rows that a core may fetch beyond the end of a matrix, and so take from the other core
 
 
-class Shared(NamedTuple):
+class Split(NamedTuple):
     program: Program
     helped: frozenset[Instruction]  # each may run beside the instruction after it
     renamed: Integers  # what each slot has become
@@ -31,7 +31,7 @@ def wide_layers(program: Program, rows: int) -> list[Product]:
     """The large products on numbers of the row, whose slots have not yet been reused."""
     is_row, found = mask(len(program.block), [program.inputs["row"]]), []
     for each in program.stages()[1]:
-        if isinstance(each, Product) and each.out.size * each.a.shape[1] * rows >= _WORTH_SHARING:
+        if isinstance(each, Product) and each.out.size * each.a.shape[1] * rows >= _WORTH_SPLITTING:
             if program.is_varying(each.out):
                 (outputs, inputs), is_first = each.a.shape, is_row[each.b].all() and not program.is_varying(each.a)
             else:
@@ -44,19 +44,19 @@ def wide_layers(program: Program, rows: int) -> list[Product]:
     return found
 
 
-def share(program: Program, rows: int, others: Iterable[Instruction]) -> Shared:
-    """`others` is whatever other code uses the same slots."""
-    wide, code, pairs = wide_layers(program, rows), list[Instruction](), list[tuple[Product, Product]]()
+def split(program: Program, wide: list[Product], others: Iterable[Instruction]) -> Split:
+    """Make two of each `wide` product. `others` is whatever other code uses the same slots."""
+    code, pairs = list[Instruction](), list[tuple[Product, Product]]()
     for each in program.code:
         if not isinstance(each, Product) or each not in wide:
             code.append(each)
         elif program.is_varying(each.out):
             program, sums = program.aligned().with_block(each.out.size, True)
-            mine, theirs = (replace(each, a=each.a[:, half], b=each.b[:, half]) for half in _halves(each.a.shape[1]))
+            mine, theirs = (replace(each, a=each.a[:, half], b=each.b[:, half]) for half in halves(each.a.shape[1]))
             pairs.append((mine, theirs := replace(theirs, out=sums.reshape(each.out.shape), combine=None)))
             code += [theirs, mine, assign(each.out.ravel(), Load(sums), rules.add)]
         else:
-            mine, theirs = map(partial(_columns, each), _halves(len(each.a)), [0, 8])
+            mine, theirs = map(partial(_columns, each), halves(len(each.a)), [0, 1])
             pairs.append((mine, theirs))
             code += [theirs, mine]
 
@@ -66,23 +66,21 @@ def share(program: Program, rows: int, others: Iterable[Instruction]) -> Shared:
         is_common = mask(len(renamed), (x for each in [*code, *others] if each not in own for x in _indexes(each)))
         for matrix in (x for each in own for x in _matrices(each)):
             if not is_common[matrix].any() and (renamed[matrix] == matrix).all():
-                height, width = len(matrix), matrix.shape[1] + -matrix.shape[1] % 8
+                height, width = len(matrix), matrix.shape[1] + -matrix.shape[1] % LINE
                 program, block = program.aligned().with_block((height + _READ_AHEAD) * width, False)
                 renamed[matrix] = block.reshape(-1, width)[:height, : matrix.shape[1]]
     moved = {each: each.reindexed(renamed.__getitem__) for pair in pairs for each in pair}
     program = replace(program, code=tuple(moved.get(each, each) for each in code))  # type: ignore[arg-type]
-    return Shared(program, frozenset(moved[theirs] for _, theirs in pairs), renamed)
+    return Split(program, frozenset(moved[theirs] for _, theirs in pairs), renamed)
 
 
-def _halves(count: int) -> tuple[slice, slice]:
-    return slice(count // 16 * 8), slice(count // 16 * 8, None)
-
-
-def _columns(whole: Product, part: slice, shift: int) -> Product:
-    """The sum in its `then` goes `shift` slots further on, so that each half has its own."""
+def _columns(whole: Product, part: slice, thread: int) -> Product:
+    """Some columns of a gradient. Its `then` adds to the thread's own check, of those that `Updater` makes."""
     out, then = whole.out[:, part], whole.then
-    sums = then and then.writes[0]
-    then = then and then.reindexed(lambda x: out if x is whole.out else x[:, part] + shift * (x is sums))
+    checks = then and then.writes[0]
+    then = then and then.reindexed(
+        lambda x: out if x is whole.out else x[:, part] + (LINE * thread if x is checks else 0)
+    )
     return replace(whole, out=out, a=whole.a[part], then=then)
 
 
