@@ -22,6 +22,7 @@ ROWS = [
     ("Eager: 20,000-op chain", "eager", "chain", [MICROGRAD]),
     ("Eager: training step, 2-16-16-1, 100 rows", "eager", "2-16-16-1/100/relu", [MICROGRAD]),
     ("`fit` step: 2-16-16-1, 100 rows", "fit", "2-16-16-1/100/relu", [SCAN, TORCH]),
+    ("`fit` step: 2-16-16-1 tanh, 100 rows", "fit", "2-16-16-1/100/tanh", [SCAN, TORCH]),
     ("`fit` step: 9-64-64-1, 32 rows", "fit", "9-64-64-1/32/relu", [SCAN, TORCH]),
     ("`fit` step: 64-64-10, 32 rows", "fit", "64-64-10/32/relu", [SCAN, TORCH]),
     ("`fit` step: 9-64-64-1 tanh, 32 rows", "fit", "9-64-64-1/32/tanh", [SCAN, TORCH]),
