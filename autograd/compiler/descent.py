@@ -12,7 +12,7 @@ from autograd.compiler.backends.llvm.module import Update
 from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.executable import Executable
-from autograd.compiler.ir import Product, Program, work
+from autograd.compiler.ir import Product, Program, mask, work
 from autograd.compiler.passes.split import split, wide_layers
 from autograd.compiler.rows import Rows
 from autograd.compiler.update import STEPS, Group, Updater
@@ -35,16 +35,7 @@ class Descent:
         copies = 1 + _is_worth_halving(program, batch)
         lanes = lanes_for(program, -(-batch // copies), jit.host())
 
-        # A weight that the function does not use has no gradient, but it may still decay.
-        place = {id(x): i for i, x in enumerate(executable.weights.values)}
-        places = np.array([place.setdefault(id(x), len(place)) for x in trained.values])
-        program, unused = program.with_block(len(place) - len(executable.weights), False)
-        program, zeros = program.with_block(len(unused), False)
-        w, grad = (
-            np.append(program.inputs["weights"], unused)[places],
-            np.append(program.outputs["gradient"], zeros)[places],
-        )
-
+        program, w, grad = _slots_of(trained, executable.weights, program)
         at_once = batch <= lanes * copies
         updater = Updater(program, w, grad, groups, clips, at_once, copies)
         steps = [*updater.before, *chain(*updater.by_thread), *updater.after]
@@ -58,9 +49,9 @@ class Descent:
         self._memory = Memory(machine.layout)
         self._copies = np.split(self._memory.numbers[: machine.layout.distances], copies)
         slots = program.inputs["weights"], w, updater.shared, *updater.state
-        self._weights, self._w, self._shared, *self._state = [machine.places(renamed[index]) for index in slots]
+        self._weights, self._w, self._shared, *self._state = [machine.places(renamed(index)) for index in slots]
         fused = [each.then for each in program.code if isinstance(each, Product) and each.then]
-        changing = np.concatenate([index for each in [*steps, *fused] for index in each.writes], axis=None)
+        changing = mask(len(program.block), (index for each in [*steps, *fused] for index in each.writes))
         spans = [self._memory.numbers[span] for span in _spans(machine.layout.address[changing])]
         self._backups = [(span, np.empty_like(span)) for span in spans]
 
@@ -121,6 +112,16 @@ class Descent:
                 numbers[:] = backup
             done = self._machine.descend(self._memory, table, order, bounds, totals[:done], self._pacer)
         return totals[:done, :-1]
+
+
+def _slots_of(trained: Vector, weights: Vector, program: Program) -> tuple[Program, Integers, Integers]:
+    """Of some weights, and of their gradients. One that the function does not use gets new ones, as it may decay."""
+    place = {id(x): i for i, x in enumerate(weights.values)}
+    places = np.array([place.setdefault(id(x), len(place)) for x in trained.values])
+    program, unused = program.with_block(len(place) - len(weights), False)
+    program, zeros = program.with_block(len(unused), False)
+    w, grad = np.append(program.inputs["weights"], unused), np.append(program.outputs["gradient"], zeros)
+    return program, w[places], grad[places]
 
 
 def _spans(places: Integers) -> list[slice]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from autograd import rules
 from autograd.arrays import Integers
-from autograd.compiler.ir import LINE, Instruction, Product, Program, assign, halves, mask
+from autograd.compiler.ir import LINE, Instruction, Product, Program, Reindex, assign, halves, mask
 from autograd.compiler.terms import Load
 
 _WORTH_SPLITTING = 1 << 20  # multiplications
@@ -24,7 +24,7 @@ _READ_AHEAD = 16  # rows that a core may fetch beyond the end of a matrix, and s
 class Split(NamedTuple):
     program: Program
     helped: frozenset[Instruction]  # each may run beside the instruction after it
-    renamed: Integers  # what each slot has become
+    renamed: Reindex  # what some slots have become
 
 
 def wide_layers(program: Program, rows: int) -> list[Product]:
@@ -46,6 +46,8 @@ def wide_layers(program: Program, rows: int) -> list[Product]:
 
 def split(program: Program, wide: list[Product], others: Iterable[Instruction]) -> Split:
     """Make two of each `wide` product. `others` is whatever other code uses the same slots."""
+    if not wide:
+        return Split(program, frozenset(), lambda index: index)
     code, pairs = list[Instruction](), list[tuple[Product, Product]]()
     for each in program.code:
         if not isinstance(each, Product) or each not in wide:
@@ -71,7 +73,7 @@ def split(program: Program, wide: list[Product], others: Iterable[Instruction]) 
                 renamed[matrix] = block.reshape(-1, width)[:height, : matrix.shape[1]]
     moved = {each: each.reindexed(renamed.__getitem__) for pair in pairs for each in pair}
     program = replace(program, code=tuple(moved.get(each, each) for each in code))  # type: ignore[arg-type]
-    return Split(program, frozenset(moved[theirs] for _, theirs in pairs), renamed)
+    return Split(program, frozenset(moved[theirs] for _, theirs in pairs), renamed.__getitem__)
 
 
 def _columns(whole: Product, part: slice, thread: int) -> Product:

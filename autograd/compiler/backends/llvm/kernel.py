@@ -36,7 +36,7 @@ class Layout:
     target: Target
     lanes: int
     callback: Callable[[CustomOp], int]
-    mirror: Integers  # if each thread takes half of a batch: the names of the slots in a second copy of the memory
+    mirror: Integers  # if each thread takes half of a batch: names for the first slots of a second copy of the memory
     outside: Sequence[Integers] = ()  # runs of slots that are in the caller's arrays. The memory says how far off
 
     def __post_init__(self) -> None:
