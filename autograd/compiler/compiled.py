@@ -127,7 +127,7 @@ class Compiled(Transparent):
 def _table(rows: Shape, columns: Shape, table: Floats) -> Any:
     if rows[0] is not ARRAY:
         return shapes.mapped(rows, table, lambda part, numbers: _table(part, columns, numbers))
-    if columns[0] is ARRAY and (sizes := rows[2] + columns[2]):
+    if columns[0] is ARRAY and (sizes := rows[2] + columns[2]):  # the usual case, in one reshape
         return table.reshape(sizes)
     return shapes.arranged(columns, table.reshape(*rows[2], table.shape[-1]))
 

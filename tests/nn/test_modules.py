@@ -10,7 +10,7 @@ from helpers import PATHS
 
 import autograd as ag
 import nn
-from autograd import Value, define_op
+from autograd import Value
 from autograd.compiler.backends.llvm import jit
 from nn.parameters import walk
 
@@ -188,7 +188,7 @@ def test_a_step_whose_rule_raises_changes_nothing(error):
             raise error
         return x
 
-    op = define_op("checked", checked, lambda x, out: 1)
+    op = ag.define_op("checked", checked, lambda x, out: 1)
 
     class Summing(nn.Optimizer):
         remembers = ("total",)

@@ -10,7 +10,7 @@ import numpy as np
 from autograd.arrays import Integers
 from autograd.compiler.backends.llvm.arithmetic import Arithmetic
 from autograd.compiler.backends.llvm.builder import Builder, Integer, Register
-from autograd.compiler.ir import Program
+from autograd.compiler.ir import LINE, Program
 from autograd.custom import CustomOp
 
 MEMORY, TABLES, ROUND = Register("double*", "%memory"), Register("i32*", "%tables"), Register("i64", "%round")
@@ -42,7 +42,7 @@ class Layout:
     def __post_init__(self) -> None:
         ends = np.cumsum(np.where(self.program.varying, self.lanes, 1))
         self.address, self.size = np.append(0, ends[:-1]), int(ends[-1]) if len(ends) else 0
-        self.scratch = self.size + -self.size % 8
+        self.scratch = self.size + -self.size % LINE
         self.size = self.scratch + 2 * SCRATCH_SIZE * bool(self.program.varying.any())
         self.copies = 1 + bool(self.mirror.size)
         self.address[self.mirror] = self.address[: self.mirror.size] + self.size

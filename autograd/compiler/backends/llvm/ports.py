@@ -10,6 +10,7 @@ from autograd.arrays import Integers
 from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
 from autograd.compiler.backends.llvm.kernel import Address, Kernel
+from autograd.compiler.ir import LINE
 
 ROWS, RESULTS, ORDER = Register("double*", "%rows"), Register("double*", "%results"), Register("i64*", "%order")
 COUNT, TOTAL = Register("i64", "%count"), Register("i64", "%total")  # the rows of this call, and of the whole batch
@@ -26,7 +27,7 @@ class Ports(NamedTuple):
 def feed(kernel: Kernel, ports: Ports, first: Integer, spans: Iterable[range]) -> None:
     """Some spans of columns of the rows `rows[order[first:]]`. Spare lanes repeat the last row, with no share."""
     b, width = kernel.b, kernel.layout.target.width
-    tall = math.gcd(8, kernel.layout.lanes)  # rows at a time: enough to fill each cache line that is written
+    tall = math.gcd(LINE, kernel.layout.lanes)  # rows at a time: enough to fill each cache line that is written
     with b.loop(0, kernel.layout.lanes, tall) as lanes:
         starts, shares = [], []
         share = b.binary("fdiv", literal(1.0), b.cast("sitofp", TOTAL, "double"))

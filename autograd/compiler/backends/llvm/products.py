@@ -46,7 +46,7 @@ class ProductWriter:
             self.kernel.layout.target, positions, len(rows), depth, self.lanes // self.width,
             self.left.is_varying, self.right.is_varying, self.adds_rows,
         )  # fmt: skip
-        # The operand of which a tile reads more stays in the first-level cache, while the other goes past.
+        # A tile's rows of `a` stay in the first-level cache, while `b` goes past.
         if self.adds_rows:
             for m, tall in self._tiles(rows.start, rows.stop, tile.rows):
                 for p, wide in self._tiles(start, stop, tile.positions):
