@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 import nn
 from autograd import Value
 
-VERSION_1 = Path(__file__).with_name("format_1.safetensors")
+VERSION_1 = Path(__file__).parent / "released/format_1.safetensors"
 
 
 def weights(model):
@@ -148,6 +148,24 @@ def test_what_version_0_1_pickled_and_saved_goes_on_training():
         assert model.parameters()[0].label == "first" and "3 epochs" in repr(saved["history"])
         losses = nn.fit(model, X, [0, 1], optimizer=optimizer, epochs=3, seed=0).loss
         assert losses == pytest.approx([0.2598801819985999, 0.2808916320109342, 0.2662630832143858], rel=1e-10)
+
+
+@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize("from_checkpoints", [False, True])
+def test_what_version_0_2_pickled_and_saved_goes_on_training(number, from_checkpoints):
+    saved = pickle.loads(VERSION_1.with_name("release_0_2.pickle").read_bytes())[number]
+    model, optimizer, history = pickle.loads(saved["objects"])
+    if from_checkpoints:
+        optimizer.steps = optimizer.state[:] = 0
+        for parameter in model.parameters():
+            parameter.data = 0
+        nn.load(model, VERSION_1.with_name(f"release_0_2_model_{number}.safetensors"))
+        nn.load(optimizer, VERSION_1.with_name(f"release_0_2_optimizer_{number}.safetensors"))
+    X, y = np.array(saved["X"]), saved["y"]
+    assert history.val_mae == saved["val_mae"]
+    np.testing.assert_allclose(nn.predict(model, X), saved["before"], rtol=1e-12)
+    losses = nn.fit(model, X, y, optimizer=optimizer, epochs=2, batch_size=5, seed=0).loss
+    assert losses == pytest.approx(saved["losses"], rel=1e-10)
 
 
 def test_a_transposed_array_is_saved_as_it_reads(tmp_path):

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import numpy as np
 import onnx
 import pytest
@@ -13,12 +15,16 @@ RANDOM = np.random.default_rng(0)
 
 @pytest.fixture
 def served(tmp_path):
-    onnxruntime = pytest.importorskip("onnxruntime")  # which comes late to a new Python
+    if find_spec("onnxruntime"):
+        from onnxruntime import InferenceSession as Runtime
+    else:  # it comes late to a new Python
+        from onnx.reference import ReferenceEvaluator as Runtime
 
     def serve(model, examples, X):
         nn.export(model, tmp_path / "model.onnx", examples)
         onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
-        return onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input": np.asarray(X, float)})
+        with np.errstate(all="ignore"):
+            return Runtime(str(tmp_path / "model.onnx")).run(None, {"input": np.asarray(X, float)})
 
     return serve
 
