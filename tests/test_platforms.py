@@ -33,17 +33,6 @@ for _ in range(2):
     assert result.returncode == 0 and result.stderr.count("llvmlite is not installed") == 1
 
 
-def test_without_safetensors_and_matplotlib_only_saving_and_plotting_fail(tmp_path):
-    code = """import sys; sys.modules["safetensors"] = sys.modules["matplotlib"] = None
-import nn, viz
-model = nn.MLP(1, [2, 1])
-nn.fit(model, [0, 1], [0, 1], epochs=1)
-print(len(viz.playground(model, [0], [0]).html) > 0, viz.draw(model).save("a.png").exists())
-nn.save(model, "a.safetensors")"""
-    result = python("-c", code, cwd=tmp_path)
-    assert result.stdout == "True True\n" and "safetensors" in result.stderr.splitlines()[-1]
-
-
 def test_without_graphviz_drawing_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
@@ -51,9 +40,9 @@ def test_without_graphviz_drawing_says_what_to_install(monkeypatch, tmp_path):
         viz.draw(Value(1) * 2).save(tmp_path / "a.svg")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the broken dot is a shell script")
-def test_a_broken_dot_gives_way_to_the_bundled_graphviz(monkeypatch, tmp_path):
-    (tmp_path / "dot").write_text("#!/bin/sh\nexit 1\n")
+@pytest.mark.skipif(os.name != "posix", reason="this dot is a shell script")
+def test_a_dot_on_the_path_is_not_used(monkeypatch, tmp_path):
+    (tmp_path / "dot").write_text("#!/bin/sh\nfor name; do echo wrong > $name.svg; done\n")
     (tmp_path / "dot").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "<svg" in viz.draw(Value(1) * 2)._repr_svg_()

@@ -6,14 +6,6 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture(params=["dot", "bundled"])
-def engine(request, monkeypatch):
-    if request.param == "bundled":
-        monkeypatch.setenv("PATH", "")
-    elif not shutil.which("dot"):
-        pytest.skip("there is no dot on PATH, so only the bundled Graphviz is tested")
-
-
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:

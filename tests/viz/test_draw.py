@@ -107,11 +107,11 @@ printable = st.characters(exclude_categories=["Cc", "Cs", "Cn", "Zl", "Zp"], exc
         st.text(printable | st.sampled_from("\\&<>;\"'{}|[]N"), min_size=1).filter(str.strip), min_size=1, max_size=7
     )
 )
-def test_labels_come_out_as_typed(engine, labels):
+def test_labels_come_out_as_typed(labels):
     assert titles(viz.draw([Value(1, label) for label in labels])) == labels
 
 
-def test_labels_that_cannot_be_shown_as_typed(engine):
+def test_labels_that_cannot_be_shown_as_typed():
     long, control, number = titles(viz.draw([Value(1, label) for label in ("x" * 20_000, "a\0\n\ud800", 5)]))
     assert (len(long), long[-1], control, number) == (51, "…", r"a\x00\n\ud800", "5")
     assert not any(unicodedata.category(c) == "Cc" for c in control)
@@ -138,7 +138,7 @@ def test_a_custom_op_and_its_name():
         (Transformer, "Embedding"),
     ],
 )
-def test_large_things_stay_readable(engine, make, says):
+def test_large_things_stay_readable(make, says):
     drawing = viz.draw(make())
     svg = drawing._repr_svg_()
     assert svg.count('class="node"') <= 60
@@ -221,7 +221,7 @@ def test_a_model_with_an_input():
 @pytest.mark.parametrize(
     ("suffix", "start"), [("svg", b"<?xml"), ("PNG", b"\x89PNG"), ("pdf", b"%PDF"), ("dot", b"digraph")]
 )
-def test_formats(engine, tmp_path, capfd, suffix, start):
+def test_formats(tmp_path, capfd, suffix, start):
     for drawing in viz.draw(Value(1) + 2, direction="TB"), viz.draw(nn.MLP(2, [2]), direction="TB"):
         assert drawing.save(tmp_path / f"a.{suffix}").read_bytes().startswith(start)
     assert capfd.readouterr() == ("", "")

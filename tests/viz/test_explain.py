@@ -60,7 +60,7 @@ def test_forward_mode_counts_its_passes():
     assert "tangent" in table and "forward mode 2" in table
 
 
-def test_slides_have_one_page_for_each_step(engine, tmp_path):
+def test_slides_have_one_page_for_each_step(tmp_path):
     x = Value(2, "x_1 & 50%")
     explanation = viz.explain((x * x).sin())
     pages = PdfReader(explanation.save(tmp_path / "a.pdf")).pages

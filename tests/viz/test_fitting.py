@@ -31,7 +31,7 @@ def check(drawing):
     assert not any(a.overlaps(b) for a, b in itertools.combinations([*boxes, *labels], 2))
 
 
-def test_the_gallery(engine, monkeypatch):
+def test_the_gallery(monkeypatch):
     drawings = []
     monkeypatch.setattr(viz.Drawing, "save", lambda drawing, path: drawings.append(drawing))
     run(*blocks(DOCS / "gallery.md"))
@@ -47,7 +47,7 @@ def long_formula():
     return y
 
 
-def test_a_long_chain_wraps_into_rows(engine):
+def test_a_long_chain_wraps_into_rows():
     drawing = viz.draw(long_formula())
     check(drawing)
     assert len(titles(drawing)) == 16
@@ -58,7 +58,7 @@ def test_a_long_chain_wraps_into_rows(engine):
     assert width > 5 * height
 
 
-def test_wrapped_slides_share_one_layout(engine, tmp_path):
+def test_wrapped_slides_share_one_layout(tmp_path):
     pages = pytest.importorskip("pypdf").PdfReader(viz.explain(long_formula()).save(tmp_path / "steps.pdf")).pages
     ((width, height),) = {(page.mediabox.width, page.mediabox.height) for page in pages}
     assert len(pages) == 32 and width < 3 * height
