@@ -1,37 +1,37 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo test lowest check bench pictures
+.PHONY: demo test check bench pictures
 
-demo: .venv/demos.installed
+demo: $(VENV)/demo.installed
 	$(BIN)/python demos/mpg.py
 
-test: .venv/dev.installed
+test: $(VENV)/test.installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
 
-# The tests, with each dependency at the lowest version that pyproject.toml allows.
-lowest:
-	$(PYTHON) -m venv --clear .venv/lowest
-	.venv/lowest/bin/pip install --quiet --editable ".[dev]" $$(grep -oE '[a-z]+>=[0-9.]+' pyproject.toml | grep -v hatchling | sed 's/>/=/')
-	PATH="$$PWD/.venv/lowest/bin:$$PATH" python -m pytest -n auto --maxprocesses 4
-
-check: .venv/dev.installed node_modules
+check: $(VENV)/lint.installed node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	node_modules/.bin/eslint viz
+	npm run --silent check
 
-bench: .venv/bench.installed
+bench: $(VENV)/bench.installed
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python benchmarks/under_load.py
 	$(BIN)/python benchmarks/scaling.py
 
-pictures: .venv/dev.installed
+pictures: $(VENV)/test.installed
 	$(BIN)/python docs/make_pictures.py
 
-.venv/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+$(VENV)/demo.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[demos,onnx]"
+	touch $@
+
+# One of the dependency groups in pyproject.toml.
+$(VENV)/%.installed: $(VENV)/demo.installed
+	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
 
 node_modules: package.json
@@ -39,4 +39,4 @@ node_modules: package.json
 	touch $@
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)

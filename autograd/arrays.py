@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from autograd.interop.places import Places
 from autograd.value import Value, notify, serials
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 
 DATA, GRAD = 0, 1
 _MOST_FOR_BLAS = 8192
@@ -116,7 +116,7 @@ class Vector:
         return listed
 
     @classmethod
-    def of_list(cls, values: Any) -> "Vector | None":
+    def of_list(cls, values: Any) -> Vector | None:
         """A Vector of just those Values, if one is in use."""
         with _moving:
             is_stored = isinstance(values, list) and values and type(values[0]) is _Stored

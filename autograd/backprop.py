@@ -7,9 +7,9 @@ the node itself, so it is enough to go through the nodes from the newest to the 
 """
 
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any
 
-Node: TypeAlias = Any  # a Value; `value` imports this file, and not the reverse
+type Node = Any  # a Value; `value` imports this file, and not the reverse
 _serial = attrgetter("_serial")
 
 

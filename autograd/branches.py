@@ -15,7 +15,7 @@ class Sketch(NamedTuple):
     serial: int | None
     number: float
     op: Any = None
-    inputs: "tuple[Sketch, ...]" = ()
+    inputs: tuple[Sketch, ...] = ()
 
 
 latest: deque[tuple[Sketch, Any, int]] = deque(maxlen=2000)  # each with its code and its offset

@@ -6,7 +6,7 @@ floats, they make tables. Given them as Values, they build a graph that can be d
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import Any, NamedTuple, overload
 
 from autograd.backprop import topological_order
 from autograd.graph import local_derivatives
@@ -14,8 +14,8 @@ from autograd.interop.collector import collector_paused
 from autograd.rules import attach, times
 from autograd.value import Scalar, Value, as_value, notify
 
-Totals: TypeAlias = dict[int, Any]  # by serial number
-Derivatives: TypeAlias = Callable[[Value], list[tuple[Value, Any]]]
+type Totals = dict[int, Any]  # by serial number
+type Derivatives = Callable[[Value], list[tuple[Value, Any]]]
 
 
 class Step(NamedTuple):

@@ -5,7 +5,7 @@ a node. So this file and `rules` know nothing of graphs, and the same rules serv
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from autograd.interop.ieee import FAULTS, REAL
 from autograd.interop.signatures import Binary, Nary, Operand, Unary
 from autograd.interop.ufuncs import elementwise
 
-Partial: TypeAlias = Callable[..., Any]
+type Partial = Callable[..., Any]
 
 OPS: dict[str, Any] = {}  # the built-in ops, by name
 _WHOLE: dict[Any, float] = {n: float(n) for n in range(-256, 257)}  # so that `x + 1` need not allocate a 1.0
@@ -53,7 +53,7 @@ class Op:
         pairs = zip(inputs, self.partials, strict=True)
         return [None if x is None else ieee.call(partial, *numbers, out) for x, partial in pairs]
 
-    def __deepcopy__(self, memo: object) -> "Op":
+    def __deepcopy__(self, memo: object) -> Op:
         return self
 
     def __repr__(self) -> str:

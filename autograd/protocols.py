@@ -85,6 +85,6 @@ class Protocols(Operand):
     __floor__, __ceil__, fabs = map(_alias, (rules.floor, rules.ceil, rules.absolute))
     conjugate = __pos__
 
-    def clip(self, lo: "Self | float", hi: "Self | float", out: None = None) -> Self:
+    def clip(self, lo: Self | float, hi: Self | float, out: None = None) -> Self:
         """This Value, held between `lo` and `hi`. NumPy passes `out`."""
         return rules.minimum(rules.maximum(self, lo), hi)

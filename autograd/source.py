@@ -26,7 +26,7 @@ class Call:
     __slots__ = ("_debugger", "caller", "code", "module", "offset")
 
     code: CodeType
-    caller: "Call | None"
+    caller: Call | None
     offset: int
     module: Any  # the model or layer that was called, if this is the call of one
     _debugger: Any
@@ -98,7 +98,7 @@ class Source(NamedTuple):
         """The expression, such as `w * x`; None if Python has no source text for it."""
         return text_at(self.file, self.span)
 
-    def chain(self) -> Iterator["Source"]:
+    def chain(self) -> Iterator[Source]:
         """This place, the place that called its function, and so on outwards."""
         yield self
         call = self.call
@@ -106,7 +106,7 @@ class Source(NamedTuple):
             yield Source(call.caller, call.offset)
             call = call.caller
 
-    def in_user_code(self) -> "Source":
+    def in_user_code(self) -> Source:
         """The innermost place in the chain that is not inside glassgrad, NumPy or the standard library."""
         return next((place for place in self.chain() if not is_library(place.file)), self)
 

@@ -7,7 +7,7 @@ computation graph. `rules` has the derivative of each op, and `backprop` has the
 from collections.abc import Callable
 from itertools import count
 from sys import _getframe
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def notify(action: str, *values: object) -> None:
 def _method(op: Rule) -> Method:
     """An op of one input, as a method."""
 
-    def method(a: "Value") -> "Value":
+    def method(a: Value) -> Value:
         return _new(Value)._record(op, (a,), (a._data,), op.compute(a._data))
 
     return method  # type: ignore[return-value]
@@ -83,7 +83,7 @@ class Value(Protocols):
         if observers:
             notify("copying", data, self)
 
-    def _record(self, op: Any, inputs: "tuple[Value | None, ...]", numbers: tuple[float, ...], out: float) -> "Value":
+    def _record(self, op: Any, inputs: tuple[Value | None, ...], numbers: tuple[float, ...], out: float) -> Value:
         """Fill in a new node. Every Value comes through here."""
         self._op = op  # None for a leaf
         self._inputs = inputs  # with None for each plain number
@@ -115,7 +115,7 @@ class Value(Protocols):
         notify("calling backward()", self)
         backprop.backward(self)
 
-    def detach(self) -> "Value":
+    def detach(self) -> Value:
         """The same number, with no gradient through it."""
         copy = Value(self._data)
         notify("detaching", self, copy)
@@ -149,7 +149,7 @@ class Value(Protocols):
         return self._op.name if self._op else None
 
     @property
-    def inputs(self) -> tuple["Value", ...]:
+    def inputs(self) -> tuple[Value, ...]:
         """The Values that the op took, once for each use. Plain numbers are left out."""
         return tuple(x for x in self._inputs if x is not None)
 
@@ -193,7 +193,7 @@ class Value(Protocols):
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
 
-Scalar: TypeAlias = Value | float
+type Scalar = Value | float
 
 
 def as_value(x: Scalar) -> Value:

@@ -47,7 +47,7 @@ ROWS = [
 THREADS = sorted({1, os.cpu_count() or 1})
 
 
-def start(script: str, *arguments: str, threads: int) -> "subprocess.Popen[str]":
+def start(script: str, *arguments: str, threads: int) -> subprocess.Popen[str]:
     """A contender in its own process, held to a number of cores."""
     environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     environment |= {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}

@@ -82,14 +82,14 @@ class Place(NamedTuple):
 
     thing: Any
     key: Any = ""
-    outer: "Place | None" = None
+    outer: Place | None = None
 
     @property
     def name(self) -> str:
         """Such as `layers.0.neurons.1.b`."""
         return ".".join(str(place.key) for place in self.route())
 
-    def route(self) -> "list[Place]":
+    def route(self) -> list[Place]:
         """The places from the model down to here, without the model's own."""
         return [*self.outer.route(), self] if self.outer else []
 

@@ -1,4 +1,4 @@
-"""Importing this checks that `autograd` is ours. PyPI has an unrelated package of that name, which Colab installs."""
+"""Importing this checks that `autograd` is ours. PyPI has an unrelated package of that name."""
 
 import autograd
 

@@ -1,13 +1,13 @@
 """One sample, of any nesting."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from autograd import Scalar, Value
 
-Sample: TypeAlias = Scalar | Iterable[Any]
+type Sample = Scalar | Iterable[Any]
 _SCALARS = {Value, float, int}
 
 

@@ -6,7 +6,7 @@ that the last call of each kind took is tried first.
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from autograd.compiler.tracing.paths import Surroundings
 from autograd.value import observers
 
 # The shape of the result, its numbers, their derivatives, and the shape of the arguments that those are by.
-Found: TypeAlias = tuple[Shape, Floats, Floats, Shape]
+type Found = tuple[Shape, Floats, Floats, Shape]
 VALUE = "value"
 
 
@@ -56,7 +56,7 @@ class Calls:
         self.latest = way.call
         try:
             return way.run(pieces[0] if len(pieces) == 1 else joined(pieces))
-        except (Missed, CallbackError):
+        except Missed, CallbackError:
             return None
 
     def run(self, kind: str, call: Rows, count: int) -> Found:

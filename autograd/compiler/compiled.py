@@ -25,7 +25,7 @@ from autograd.value import Value
 _MOST_BOUND = 8
 
 
-def compile(fn: Callable[..., Any]) -> "Compiled":
+def compile(fn: Callable[..., Any]) -> Compiled:
     """A fast version of `fn`, which takes and returns numbers, or lists, dicts and arrays of them.
 
     It gives what `fn` gives on plain numbers, to rounding. Values that `fn` closes over stay live.

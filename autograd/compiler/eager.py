@@ -90,7 +90,7 @@ class Eager:
                 as_value(reductions.sum(pending) / rows.count).backward()
                 pending, since = [], next(serials)
         with np.errstate(all="ignore"):
-            return np.mean(results, axis=0)  # type: ignore[no-any-return]
+            return np.mean(results, axis=0)
 
     def derivative(self, call: Rows, variables: int, order: int) -> tuple[Shape, Floats, Floats]:
         """The result of one call, and its Jacobian or its Hessian by the first numbers of the arguments."""

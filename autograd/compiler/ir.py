@@ -10,7 +10,7 @@ A slot is read only after its last write. Writing a varying number to a uniform 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from autograd import rules
 from autograd.arrays import Floats, Integers
 from autograd.compiler.terms import Load, Term, fold, loads, rebuilt
 
-Reindex: TypeAlias = Callable[[Integers], Integers]
+type Reindex = Callable[[Integers], Integers]
 
 LINE = 8  # uniform slots in a cache line
 
@@ -56,7 +56,7 @@ class Map:
     def writes(self) -> list[Integers]:
         return [statement.target for statement in self.statements]
 
-    def reindexed(self, change: Reindex) -> "Map":
+    def reindexed(self, change: Reindex) -> Map:
         values = fold([s.value for s in self.statements], lambda load: Load(change(load.index)), rebuilt)
         pairs = zip(self.statements, values, strict=True)
         return replace(self, statements=tuple(Statement(change(s.target), value, s.combine) for s, value in pairs))
@@ -85,7 +85,7 @@ class Product:
     def writes(self) -> list[Integers]:
         return [self.out]
 
-    def reindexed(self, change: Reindex) -> "Product":
+    def reindexed(self, change: Reindex) -> Product:
         out = change(self.out)
         then = self.then and self.then.reindexed(lambda index: out if index is self.out else change(index))
         return replace(self, out=out, a=change(self.a), b=change(self.b), then=then)
@@ -113,11 +113,11 @@ class Lookup:
     def writes(self) -> list[Integers]:
         return [self.table if self.transposed else self.rows]
 
-    def reindexed(self, change: Reindex) -> "Lookup":
+    def reindexed(self, change: Reindex) -> Lookup:
         return replace(self, rows=change(self.rows), table=change(self.table), key=change(self.key))
 
 
-Simple: TypeAlias = Map | Product | Lookup
+type Simple = Map | Product | Lookup
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +139,11 @@ class Loop:
     def writes(self) -> list[Integers]:
         return [index for instruction in self.body for index in instruction.writes]
 
-    def reindexed(self, change: Reindex) -> "Loop":
+    def reindexed(self, change: Reindex) -> Loop:
         return Loop(tuple(instruction.reindexed(change) for instruction in self.body))
 
 
-Instruction: TypeAlias = Simple | Loop
+type Instruction = Simple | Loop
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,7 +162,7 @@ class Program:
         """The slots of one index array are all of one type."""
         return bool(index.size and self.varying[index.flat[0]])
 
-    def with_block(self, size: int, varying: bool) -> "tuple[Program, Integers]":
+    def with_block(self, size: int, varying: bool) -> tuple[Program, Integers]:
         """This program with some more slots, and those slots."""
         block = np.full(size, self.block.max(initial=0) + 1)
         grown = replace(
@@ -170,7 +170,7 @@ class Program:
         )
         return grown, len(self.block) + np.arange(size)
 
-    def aligned(self) -> "Program":
+    def aligned(self) -> Program:
         """This program, padded so that its next block begins on a cache line."""
         return self.with_block(-int((~self.varying).sum()) % LINE, False)[0]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from autograd.arrays import Floats
 from autograd.compiler.rows import RAGGED, Rows
 from autograd.compiler.shapes import Shape, kinds_in
 
-Draws: TypeAlias = tuple[tuple[np.random.Generator, str], ...]
+type Draws = tuple[tuple[np.random.Generator, str], ...]
 SHAPE = "shape"  # the key of the input that says which shapes a row has
 
 
@@ -25,7 +25,7 @@ class RowLayout:
     draws: dict[tuple[Shape, ...], Draws] = field(default_factory=dict)
 
     @classmethod
-    def for_rows(cls, rows: Rows) -> "RowLayout":
+    def for_rows(cls, rows: Rows) -> RowLayout:
         return cls(RAGGED in rows.signature)  # type: ignore[operator]
 
     @cached_property
@@ -65,7 +65,8 @@ class RowLayout:
             codes = codes * len(column.shapes) + (0 if column.which is None else column.which)
         _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
         known = {shapes: place for place, shapes in enumerate(self.draws)}
-        return np.array([known.get(rows.shapes_of(row), -1) for row in firsts], np.float64)[which]
+        places: Floats = np.array([known.get(rows.shapes_of(row), -1) for row in firsts.tolist()], np.float64)
+        return places[which]
 
     def noise(self, shape_numbers: Floats) -> Floats:
         """The draws of some rows, in the order that Python would make them."""

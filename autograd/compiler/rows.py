@@ -23,7 +23,7 @@ class Column(NamedTuple):
     which: Integers | None = None
 
     @classmethod
-    def of(cls, data: Any) -> "Column":
+    def of(cls, data: Any) -> Column:
         """From an array, a table, or a sequence of rows."""
         if hasattr(data, "__array__"):
             data = shapes.as_array(data)
@@ -86,7 +86,7 @@ class Rows:
         self.signature: Hashable = is_call, *[RAGGED if each.which is not None else each.shapes[0] for each in columns]
 
     @classmethod
-    def of(cls, data: Sequence[Any]) -> "Rows":
+    def of(cls, data: Sequence[Any]) -> Rows:
         """From an array of rows for each argument."""
         if not data:
             raise ValueError("expected an array of rows for each argument of the function")
@@ -96,23 +96,23 @@ class Rows:
         return cls(columns)
 
     @classmethod
-    def of_call(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Rows":
+    def of_call(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Rows:
         """From the arguments of one call."""
         pieces: list[Any] = []
         shape = shape_of_call(args, kwargs, pieces)
         return cls([Column(_exactly(pieces, joined(pieces))[None], [shape])], True)
 
-    def __getitem__(self, rows: Any) -> "Rows":
+    def __getitem__(self, rows: Any) -> Rows:
         picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
         return Rows(picked, self.is_call, (self, rows))
 
-    def first(self) -> "Rows":
+    def first(self) -> Rows:
         """A copy of the first row, which does not keep the others alive."""
         return Rows(
             [Column(x.numbers[:1].copy(), x.shapes, None if x.which is None else x.which[:1]) for x in self.columns]
         )
 
-    def without_values(self) -> "Rows":
+    def without_values(self) -> Rows:
         """A call in which each Value is just its number."""
         ((numbers, (shape,), _),) = self.columns
         return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from autograd.compiler.errors import TraceError
 from autograd.interop.ieee import REAL
 from autograd.value import Value
 
-Shape: TypeAlias = Any
+type Shape = Any
 
 ARRAY, FIXED = "array", "fixed"  # (ARRAY, type, sizes); (FIXED, type, a string or None); else (type, parts[, keys])
 NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}

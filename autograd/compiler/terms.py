@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from autograd import rules
 from autograd.arrays import Integers
@@ -88,11 +88,11 @@ class Apply(Symbol):
 
     __slots__ = ("args", "op")
 
-    def __init__(self, op: Op, args: "tuple[Term, ...]") -> None:
+    def __init__(self, op: Op, args: tuple[Term, ...]) -> None:
         self.op, self.args = op, args
 
 
-Term: TypeAlias = Load | Apply | float
+type Term = Load | Apply | float
 
 
 def walk(terms: Iterable[Term]) -> list[Load | Apply]:

@@ -65,7 +65,7 @@ class Updater:
         self, program: Program, w: Integers, grad: Integers, groups: Sequence[Group], clips: bool,
         at_once: bool = False, threads: int = 1,
     ) -> None:  # fmt: skip
-        mirrored = 1 + np.concatenate([w, grad, program.outputs["totals"]]).max() if threads > 1 else 0
+        mirrored = 1 + int(np.concatenate([w, grad, program.outputs["totals"]]).max()) if threads > 1 else 0
         program, self.mirror = program.with_block(mirrored, False)
         fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
         program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % LINE), False)

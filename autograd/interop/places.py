@@ -59,7 +59,7 @@ class Places:
             self._array[self._index] += numbers
 
     @cached_property
-    def _terms(self) -> "Places":
+    def _terms(self) -> Places:
         return Places(np.full_like(self._array, -0.0), self._index)  # adding -0 changes no number
 
 

@@ -16,7 +16,7 @@ class Finding(NamedTuple):
     file: str | None = None
     line: int | None = None
 
-    def at(self, source: Source) -> "Finding":
+    def at(self, source: Source) -> Finding:
         """The same, at a place in the code."""
         return self._replace(file=source.file, line=source.line)
 

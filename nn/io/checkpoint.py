@@ -33,7 +33,7 @@ def arrays_of(model: Any) -> dict[str, Any]:
 
 def content(arrays: dict[str, Any], names: list[str] | None) -> bytes:
     """The file, for a model that was fitted on these columns."""
-    import safetensors.numpy  # only now, since free-threaded Python has no wheel of it
+    import safetensors.numpy  # only now, to keep `import nn` quick
 
     header = {FORMAT_KEY: FORMAT_VERSION} | ({COLUMNS_KEY: json.dumps(names)} if names else {})
     return safetensors.numpy.save(arrays, header)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from nn.layers.weights import Seed, generator_for, uniform_weights
 from nn.module import Module
 from nn.samples import Sample, flatten, nested, sizes, whole_number
 
-Size: TypeAlias = int | tuple[int, int]
-Image: TypeAlias = list[list[list[Scalar]]]
+type Size = int | tuple[int, int]
+type Image = list[list[list[Scalar]]]
 
 _PADDING_MODES: dict[str, Any] = {"zeros": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 

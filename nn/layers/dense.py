@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import autograd
 from autograd import Value, dot
@@ -11,7 +11,7 @@ from nn.layers.weights import Seed, generator_for
 from nn.module import Module
 from nn.samples import Sample, inputs_of, whole_number
 
-Activation: TypeAlias = str | Callable[[Value], Value] | None
+type Activation = str | Callable[[Value], Value] | None
 
 RAMPS = ("relu", "leaky_relu", "gelu", "silu", "softplus")
 ACTIVATIONS = (*RAMPS, "tanh", "sigmoid", "sin")

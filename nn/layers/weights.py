@@ -1,7 +1,7 @@
 """First weights."""
 
 import random
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from autograd import Value
 from autograd.interface import notify
 from nn.samples import each
 
-Seed: TypeAlias = int | np.random.Generator | None
+type Seed = int | np.random.Generator | None
 
 
 def generator_for(seed: Seed) -> np.random.Generator:

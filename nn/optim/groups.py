@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Set
-from typing import Any, TypeAlias
+from typing import Any
 
 from autograd import Value
 from autograd.op import real
 
-Parameters: TypeAlias = Iterable[Value] | Iterable[Mapping[str, Any]]
+type Parameters = Iterable[Value] | Iterable[Mapping[str, Any]]
 
 
 class ParameterGroup(MutableMapping[str, Any]):

@@ -26,7 +26,7 @@ class DivergenceError(ArithmeticError):
 class _Compiled(Transparent):
     """What has been worked out from an optimizer's parameters and settings."""
 
-    def __init__(self, optimizer: "Optimizer") -> None:
+    def __init__(self, optimizer: Optimizer) -> None:
         self.vector = Vector(optimizer.parameters)
         self.settings: list[Any] = []
         self.groups: list[Group] | None = None
@@ -132,7 +132,7 @@ class Optimizer:
     def _traced(self, w: Any, grad: Any, state: Sequence[Any], t: Any, settings: Sequence[Any]) -> list[Any]:
         return _apply(self._with(settings, steps=t - 1), w, grad, state, t)
 
-    def _with(self, settings: Sequence[Any], **more: Any) -> "Optimizer":
+    def _with(self, settings: Sequence[Any], **more: Any) -> Optimizer:
         """A twin that has these settings, even where the class computes one as a property."""
         kind = type(self)
         if self.has_computed_settings:
@@ -202,7 +202,7 @@ def _is_method_of(optimizer: Optimizer, frame: FrameType) -> bool:
     return "." in code.co_qualname and code.co_argcount > 0 and frame.f_locals.get(code.co_varnames[0]) is optimizer
 
 
-def _apply(optimizer: Optimizer, w: Any, grad: Any, fields: Sequence[Any], t: Any) -> list[Any]:
+def _apply(optimizer: Optimizer, w: Any, grad: Any, fields: Any, t: Any) -> list[Any]:
     state = SimpleNamespace(**dict(zip(optimizer.remembers, fields, strict=True)))
     new = optimizer.update(w, grad, state, t)
     if new is None or len(vars(state)) > len(fields):

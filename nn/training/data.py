@@ -53,7 +53,7 @@ def _column(data: Any, name: str) -> Column:
     data = list(data) if isinstance(data, Iterator) else data
     try:
         column = Column.of(data)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         _require_numbers(data, name)
         column = Column.of(np.asarray(data, np.float64) if hasattr(data, "__array__") else each(float, data))
     if not column.numbers.size:

@@ -95,7 +95,7 @@ def fit(
                         raise ValueError(
                             f"on_epoch has changed the number of rows from {rows.count} to {engine.rows.count}"
                         )
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             if not history.loss:  # the first pass over the data has met a bad row
                 engine.undo()
             raise

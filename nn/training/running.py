@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,8 @@ from nn.modes import mode, modules_of, switched_by_hand
 from nn.parameters import cache_of, walk
 from nn.training.data import features
 
-Model: TypeAlias = Callable[[Any], Any]
-Loss: TypeAlias = Callable[[Any, Any], Any]
+type Model = Callable[[Any], Any]
+type Loss = Callable[[Any, Any], Any]
 
 
 def predict(model: Model, X: ArrayLike) -> Any:

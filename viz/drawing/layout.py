@@ -21,7 +21,7 @@ class Rectangle(NamedTuple):
     top: float
 
     @classmethod
-    def around(cls, centre: Any, width: float, height: float) -> "Rectangle":
+    def around(cls, centre: Any, width: float, height: float) -> Rectangle:
         x, y = centre
         return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
 
@@ -29,7 +29,7 @@ class Rectangle(NamedTuple):
         """For a point, or for each of several, whether it is inside."""
         return ((self[:2] < points) & (points < self[2:])).all(axis=-1)
 
-    def overlaps(self, other: "Rectangle") -> bool:
+    def overlaps(self, other: Rectangle) -> bool:
         return (
             self.left < other.right and other.left < self.right and self.bottom < other.top and other.bottom < self.top
         )
@@ -71,7 +71,7 @@ class Layout(NamedTuple):
     frames: dict[str, Frame]
     edges: dict[str, Edge]
 
-    def with_clear_labels(self) -> "Layout | None":
+    def with_clear_labels(self) -> Layout | None:
         """Graphviz can run an edge through a label. If it has, this moves each such label to a free place nearby."""
         edges = dict(self.edges)
         along = np.vstack([np.empty((0, 2)), *(edge.along() for edge in edges.values())])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from autograd.arrays import Integers
 from viz.graph.graph import Graph
 from viz.graph.tree import Part
 
-Kind: TypeAlias = Literal["input", "parameter", "outside", "op", "call", "stretch"]
+type Kind = Literal["input", "parameter", "outside", "op", "call", "stretch"]
 
 _MOST_PARALLEL = 4  # edges between two boxes
 _MOST_USES = 3  # folded boxes that a leaf is joined to; with more, each lists its share
@@ -24,11 +24,11 @@ class Box:
     kind: Kind
     nodes: list[int]
     parts: list[Part] = field(default_factory=list)
-    frames: "tuple[Box, ...]" = ()  # the opened boxes around it
+    frames: tuple[Box, ...] = ()  # the opened boxes around it
     focus: Part | None = None  # the call that the user asked to see, if this is it
 
     @classmethod
-    def of(cls, parts: list[Part], frames: "tuple[Box, ...]" = (), is_stretch: bool = False) -> "Box":
+    def of(cls, parts: list[Part], frames: tuple[Box, ...] = (), is_stretch: bool = False) -> Box:
         nodes = [node for part in parts for node in part.nodes()]
         is_op = (
             len(nodes) == len(parts)

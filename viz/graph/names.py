@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
-from typing import Any, TypeAlias
+from typing import Any
 
 from autograd import Value
 from autograd.graph import origin
@@ -12,7 +12,7 @@ from nn.parameters import contents, is_module, walk
 from viz import text
 from viz.graph.tree import Tree
 
-Overrides: TypeAlias = Mapping[Any, Any]  # {value: "name"}, or {"name": value or list of them}
+type Overrides = Mapping[Any, Any]  # {value: "name"}, or {"name": value or list of them}
 
 _MAX_ITEMS = 2000  # looked at in one variable, which may be a whole data set, besides its Values
 

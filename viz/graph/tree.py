@@ -4,7 +4,6 @@ A drawing is a cut through this tree, and a page moves up and down it.
 """
 
 import ast
-import sys
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -21,8 +20,7 @@ Kind = Literal["module", "function", "composite", "iteration", "statement", "run
 Position = tuple[float, ...]  # offsets: in a function, and then in the comprehensions within it
 
 _COMPOSITES = {*autograd.__all__, *nn.__all__} - {"dot", "sum", "take", "leaky_relu", "fit", "predict", "gradcheck"}
-_INLINE = ("<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>")
-_WITH_A_FRAME = (ast.GeneratorExp, *[ast.ListComp, ast.SetComp, ast.DictComp] * (sys.version_info < (3, 12)))
+_GENERATOR = "<genexpr>"  # the one kind of comprehension that runs in a call of its own
 _Inner = tuple[ast.AST | None, Call | None]  # the next loop in, and the call that runs it, if it has its own
 
 
@@ -31,7 +29,7 @@ class Part:
 
     __slots__ = ("children", "key", "kind", "node", "ordinal", "parent", "subject")
 
-    def __init__(self, kind: Kind, key: Hashable, subject: Any, parent: "Part | None", node: int = -1) -> None:
+    def __init__(self, kind: Kind, key: Hashable, subject: Any, parent: Part | None, node: int = -1) -> None:
         self.kind, self.key, self.parent, self.ordinal = kind, key, parent, 0
         self.subject = subject  # a module, a code object, a loop or a statement
         self.node = node  # for an op, its own; else the last within it
@@ -39,7 +37,7 @@ class Part:
         if parent:
             parent.children.append(self)
 
-    def walk(self) -> Iterator["Part"]:
+    def walk(self) -> Iterator[Part]:
         """This part and all within it, in order."""
         stack = [self]
         while stack:
@@ -49,14 +47,14 @@ class Part:
     def nodes(self) -> list[int]:
         return [part.node for part in self.walk() if part.kind == "op"]
 
-    def chain(self) -> "list[Part]":
+    def chain(self) -> list[Part]:
         """This part and those that it amounts to: down through every only child."""
         parts = [self]
         while len(parts[-1].children) == 1:
             parts.append(parts[-1].children[0])
         return parts
 
-    def ancestors(self) -> "Iterator[Part]":
+    def ancestors(self) -> Iterator[Part]:
         part = self.parent
         while part:
             yield part
@@ -119,9 +117,9 @@ class Tree:
             return self._holder(call)
         here, frame = self.context(call, offset), call
         position: Position = (offset, float("inf"))
-        with_frames = [x for x in here.levels if isinstance(x, _WITH_A_FRAME)]
+        with_frames = [x for x in here.levels if isinstance(x, ast.GeneratorExp)]
         runs: dict[ast.AST | None, Call] = {}  # the call that is running each comprehension
-        while frame.code.co_name in _INLINE and (outer := _defining_call(frame)):
+        while frame.code.co_name == _GENERATOR and (outer := _defining_call(frame)):
             runs |= {with_frames.pop(): frame} if with_frames else {}
             position, frame = (outer[1], *position), outer[0]
         part = self._holder(frame)
@@ -159,7 +157,7 @@ class Tree:
             unknown.append(outer)
             outer = outer.caller  # type: ignore[assignment]
         for each in reversed(unknown):
-            is_inline = each.code.co_name in _INLINE and not self._in_library(each)
+            is_inline = each.code.co_name == _GENERATOR and not self._in_library(each)
             around = self.root if each.caller is None or is_inline else self._place(each.caller, each.offset)
             self._holders[each] = around if is_inline else self._opened(each, around)
         return self._holders[call]

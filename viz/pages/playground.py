@@ -4,7 +4,6 @@ import base64
 import json
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -184,8 +183,6 @@ def _neurons(graph: Graph, place: dict[int, int]) -> list[list[Any]]:
 
 def _checkpoint(model: Any, names: list[str] | None, place: dict[int, int]) -> dict[str, Any] | None:
     """The file as it would be saved now, and where in it each weight is."""
-    if not find_spec("safetensors"):
-        return None
     arrays, grids = checkpoint.arrays_of(model), state.grids(model)
     if any(
         name not in arrays or arrays[name].ravel().tolist() != [x.data for x in grid.values]

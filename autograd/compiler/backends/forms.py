@@ -33,7 +33,7 @@ class Emitted(Symbol):
 
     __slots__ = ("emitter", "handle")
 
-    def __init__(self, emitter: "Emitter", handle: Any) -> None:
+    def __init__(self, emitter: Emitter, handle: Any) -> None:
         self.emitter, self.handle = emitter, handle
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Any:
@@ -170,7 +170,7 @@ def _erfc_series() -> list[float]:
         return (1 + 2 * x) / fraction / math.sqrt(math.pi)
 
     chebyshev = np.polynomial.chebyshev
-    return chebyshev.cheb2poly(chebyshev.chebinterpolate(np.vectorize(scaled), 22)).tolist()  # type: ignore[no-any-return]
+    return chebyshev.cheb2poly(chebyshev.chebinterpolate(np.vectorize(scaled), 22)).tolist()
 
 
 def _erfc(x: Any) -> Any:

@@ -27,7 +27,7 @@ class _Access:
         self.index, self.writes, self.combine = index, writes, combine
         self.low, self.high = index.min(), index.max()
 
-    def meets(self, other: "_Access") -> bool:
+    def meets(self, other: _Access) -> bool:
         """Whether their order matters. Sums can be added to in any order."""
         if self.low > other.high or other.low > self.high or not (self.writes or other.writes):
             return False
@@ -45,10 +45,10 @@ class _Kernel:
         self.accesses += [] if self.statements else [_Access(index, True) for index in instruction.writes]
         self.from_rows = any(program.is_varying(access.index) for access in self.accesses)
 
-    def clashes(self, later: "_Kernel") -> list[tuple[_Access, _Access]]:
+    def clashes(self, later: _Kernel) -> list[tuple[_Access, _Access]]:
         return [(mine, theirs) for theirs in later.accesses for mine in self.accesses if mine.meets(theirs)]
 
-    def can_take(self, later: "_Kernel") -> bool:
+    def can_take(self, later: _Kernel) -> bool:
         mine, theirs = self.instruction, later.instruction
         if not isinstance(mine, Map) or not isinstance(theirs, Map) or len(self.statements) >= _MOST_STATEMENTS:
             return False

@@ -126,7 +126,7 @@ class _Builder:
             return self._constant_slots(self.number[nodes])
         if (new := np.unique(nodes[is_constant & (self.slot[nodes] < 0)])).size:
             self.slot[new] = self._constant_slots(self.number[new])
-        index = self.slot[nodes]
+        index: Integers = self.slot[nodes]
         if (varying or is_varying.any()) and not is_varying.all():
             uniform, places = np.unique(index[~is_varying], return_inverse=True)
             copies = self._block(len(uniform), True)

@@ -44,7 +44,7 @@ _ON_ANY_OBJECTS = set(
 class Array(np.ndarray):
     """An array of stand-ins, Values and plain numbers."""
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: Any, method: Any, /, *inputs: Any, **options: Any) -> Any:
         return _ufunc(ufunc, method, *inputs, **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:

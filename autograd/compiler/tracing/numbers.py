@@ -223,7 +223,7 @@ class Number(Value):
     def __str__(self) -> str:
         return format(self)
 
-    def __deepcopy__(self, memo: object = None) -> "Number":
+    def __deepcopy__(self, memo: object = None) -> Number:
         return self
 
     __copy__ = __deepcopy__
@@ -232,7 +232,7 @@ class Number(Value):
         return self - rules.floor(self) == 0
 
     @property
-    def real(self) -> "Number":
+    def real(self) -> Number:
         return self
 
     def item(self) -> Any:

@@ -107,7 +107,7 @@ class Snapshot:
                     return False
                 self._glance = self._new_glance()
             return not self._readings or all(read() == saved for read, saved, _, _ in self._readings)
-        except (ValueError, RuntimeError):  # a cell was emptied, an array met a number, or a thread is editing a dict
+        except ValueError, RuntimeError:  # a cell was emptied, an array met a number, or a thread is editing a dict
             return False
 
     def changes(self, since: int | None = None) -> Iterator[Mention | None]:

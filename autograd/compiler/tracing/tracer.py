@@ -82,7 +82,7 @@ def current_listener() -> Listener | None:
     return _thread.listener
 
 
-def current_tracer() -> "Tracer | None":
+def current_tracer() -> Tracer | None:
     """The trace that this thread is taking, if any."""
     return listener if isinstance(listener := _thread.listener, Tracer) else None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 
 class Register(NamedTuple):
@@ -23,7 +23,7 @@ class Register(NamedTuple):
         return f"{self.type} {self.name}"
 
 
-Integer: TypeAlias = Register | int
+type Integer = Register | int
 
 
 def integer(x: Integer) -> Register:

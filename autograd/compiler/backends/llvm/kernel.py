@@ -81,7 +81,7 @@ class Kernel:
         """Memory for this function's own use."""
         return self.b.offset(MEMORY, self.place(self.layout.scratch + self.thread * SCRATCH_SIZE))
 
-    def series(self, numbers: Integers) -> "Series":
+    def series(self, numbers: Integers) -> Series:
         """Some whole numbers, to be indexed at run time."""
         return Series(self, numbers)
 

@@ -23,7 +23,7 @@ class _Track(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, index: Integers, rounds: int) -> "_Track":
+    def of(cls, index: Integers, rounds: int) -> _Track:
         table = index.reshape(rounds, -1)
         return cls(table[:, 0], 1 if table[0, 0] == table[0, -1] else table.shape[1])
 
