@@ -1,12 +1,12 @@
 """Scalar automatic differentiation. Read `value`, then `rules`, then `backprop`."""
 
-from autograd.check import GradientReport, gradcheck
-from autograd.compiler.compiled import Compiled, compile
+from autograd.checks.gradients import GradientReport, gradcheck
+from autograd.checks.nonfinite import NonFinite, find_nonfinite
+from autograd.compiler.api import Compiled, compile
 from autograd.compiler.errors import EagerWarning, TraceError
 from autograd.custom import define_op
 from autograd.derivatives import Step, forward_steps, grad, hessian, jacobian, jvp, steps
 from autograd.noise import normal, uniform
-from autograd.nonfinite import NonFinite, find_nonfinite
 from autograd.reductions import dot, log_softmax, logsumexp, mean, softmax, std, sum, take, var
 from autograd.reductions import max as max
 from autograd.reductions import min as min

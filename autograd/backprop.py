@@ -1,6 +1,6 @@
 """Backpropagation: the chain rule, applied along every edge of the graph, from the root back to the leaves.
 
-    gradient of an input += gradient of the node × the node's local derivative by that input
+    gradient of an input += gradient of the node × the node's local derivative with respect to that input
 
 A node may pass its gradient on only when all of its uses have reported. Every use of a node was made later than
 the node itself, so it is enough to go through the nodes from the newest to the oldest.
@@ -25,7 +25,7 @@ def topological_order(*roots: Node) -> list[Node]:
 
 
 def backward(root: Node) -> None:
-    """Put the derivative of `root` by each Value behind it into that Value's gradient."""
+    """Put the derivative of `root` with respect to each Value behind it into that Value's gradient."""
     order = topological_order(root)
     for node in order:
         node._grad = 0.0  # only the leaves keep what an earlier pass gave them
@@ -35,7 +35,7 @@ def backward(root: Node) -> None:
         upstream = node._grad
         # Zero times anything is zero, even times NaN, so a branch that was not chosen cannot spoil a gradient.
         if upstream != 0.0:
-            slopes = node._op.slopes(node._inputs, node._numbers, node._out)
+            slopes = node._op.partials_at(node._inputs, node._numbers, node._out)
             i = 0
             for x in node._inputs:
                 if x is not None and slopes[i] != 0.0:

@@ -17,11 +17,11 @@ class CustomOp(Op):
 
     home = ""  # the module that defined it
 
-    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         pairs = zip(inputs, self.partials, strict=True)
-        return [None if x is None else self.slope(partial, *numbers, out) for x, partial in pairs]
+        return [None if x is None else self.partial_at(partial, *numbers, out) for x, partial in pairs]
 
-    def slope(self, partial: Partial, *numbers: Any) -> Any:
+    def partial_at(self, partial: Partial, *numbers: Any) -> Any:
         """One partial: a Value if any of `numbers` is one, and else a float."""
         if any(isinstance(x, Value) for x in numbers):
             try:

@@ -24,7 +24,7 @@ class Step(NamedTuple):
     node: Value
     input: Value
     upstream: float  # in reverse mode, the gradient of `node`; in forward mode, the tangent of `input`
-    local: float  # the partial derivative of `node` by `input`
+    local: float  # the partial derivative of `node` with respect to `input`
     contribution: float
     total: float  # what the other end of the edge has received so far, this included
 
@@ -70,7 +70,7 @@ def grad(y: Scalar, xs: Value) -> Value: ...
 @overload
 def grad(y: Scalar, xs: Iterable[Value]) -> list[Value]: ...
 def grad(y: Scalar, xs: Value | Iterable[Value]) -> Value | list[Value]:
-    """The derivative of `y` by one Value, or by each of several. Leaves `.grad` alone."""
+    """The derivative of `y` with respect to one Value or several. Leaves `.grad` alone."""
     if isinstance(xs, Value):
         return grad(y, [xs])[0]
     root, targets = as_value(y), _values(xs)
@@ -96,7 +96,7 @@ def jvp(ys: Any, xs: Any, tangents: Any) -> Any:
 
 
 def jacobian(ys: Iterable[Scalar], xs: Iterable[Value]) -> list[list[Value]]:
-    """The derivative of each of `ys` (rows) by each of `xs` (columns). It takes a pass for each of the fewer."""
+    """The derivative of each of `ys` (rows) with respect to each of `xs` (columns)."""
     roots, targets = list(map(as_value, ys)), _values(xs)
     graph = _between(targets, roots)
     if len(roots) <= len(targets):
@@ -106,7 +106,7 @@ def jacobian(ys: Iterable[Scalar], xs: Iterable[Value]) -> list[list[Value]]:
 
 
 def hessian(y: Scalar, xs: Iterable[Value]) -> list[list[Value]]:
-    """The second derivatives of `y` by each pair of `xs`."""
+    """The second derivatives of `y` with respect to each pair of `xs`."""
     targets = _values(xs)
     return jacobian(grad(y, targets), targets)
 
@@ -115,7 +115,9 @@ def _values(xs: Any) -> list[Value]:
     values = list(xs) if isinstance(xs, Iterable) else [xs]
     for x in values:
         if not isinstance(x, Value):
-            raise TypeError(f"a derivative is taken by a Value, but got {type(x).__name__}: wrap it in Value()")
+            raise TypeError(
+                f"a derivative is taken with respect to a Value, but got {type(x).__name__}: wrap it in Value()"
+            )
     return values
 
 
@@ -142,8 +144,10 @@ def _between(xs: list[Value], ys: list[Value]) -> tuple[list[Value], Derivatives
         if node._serial not in built:
             wanted = [x if x is not None and x._serial in reached else None for x in node._inputs]
             then = tuple(map(_as_it_was, node._inputs, node._numbers))
-            slopes = node._op.slopes(wanted, then, _as_it_was(node, node._out))
-            built[node._serial] = [(x, slope) for x, slope in zip(wanted, slopes, strict=True) if x is not None]
+            partials = node._op.partials_at(wanted, then, _as_it_was(node, node._out))
+            built[node._serial] = [
+                (x, derivative) for x, derivative in zip(wanted, partials, strict=True) if x is not None
+            ]
         return built[node._serial]
 
     return order, derivatives

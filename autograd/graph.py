@@ -37,6 +37,6 @@ def origin(node: Value) -> Source:
 
 
 def local_derivatives(node: Value) -> list[tuple[Value, Any]]:
-    """Each input of a computed Value, with the partial derivative by it."""
-    slopes = node._op.slopes(node._inputs, node._numbers, node._out)
-    return [(x, slope) for x, slope in zip(node._inputs, slopes, strict=True) if x is not None]
+    """Each input of a computed Value, with the partial derivative with respect to it."""
+    partials = node._op.partials_at(node._inputs, node._numbers, node._out)
+    return [(x, derivative) for x, derivative in zip(node._inputs, partials, strict=True) if x is not None]

@@ -2,20 +2,20 @@
 
 from autograd.compiler.backends import javascript
 from autograd.compiler.backends.onnx import to_onnx
-from autograd.compiler.descent import Descent
+from autograd.compiler.cache import Runner, ambient
+from autograd.compiler.data.rows import Column, Rows, plain
+from autograd.compiler.data.shapes import ARRAY, kinds_in
 from autograd.compiler.errors import warn
 from autograd.compiler.executable import Executable
-from autograd.compiler.rows import Column, Rows, plain
-from autograd.compiler.runner import Runner, ambient
-from autograd.compiler.shapes import ARRAY, kinds_in
-from autograd.compiler.stepper import Stepper
-from autograd.compiler.tracing.kinds import Transparent, slots_of
-from autograd.compiler.tracing.numbers import is_stand_in
-from autograd.compiler.tracing.paths import with_stand_ins
-from autograd.compiler.tracing.snapshot import Snapshot
-from autograd.compiler.tracing.tracer import Listener
-from autograd.compiler.tracing.watch import Watch
-from autograd.compiler.update import Group, Rule
+from autograd.compiler.trace.kinds import Transparent, slots_of
+from autograd.compiler.trace.paths import with_proxies
+from autograd.compiler.trace.proxies import is_proxy
+from autograd.compiler.trace.snapshot import Snapshot
+from autograd.compiler.trace.tracer import Listener
+from autograd.compiler.trace.watch import Watch
+from autograd.compiler.training.epoch import Descent
+from autograd.compiler.training.step import Stepper
+from autograd.compiler.training.update import UpdateGroup, UpdateRule
 from autograd.interop.collector import collector_paused
 from autograd.reductions import holds
 from autograd.source import describe, here, is_library, mark_call
@@ -26,14 +26,14 @@ __all__ = [
     "Column",
     "Descent",
     "Executable",
-    "Group",
     "Listener",
     "Rows",
-    "Rule",
     "Runner",
     "Snapshot",
     "Stepper",
     "Transparent",
+    "UpdateGroup",
+    "UpdateRule",
     "Watch",
     "ambient",
     "collector_paused",
@@ -41,7 +41,7 @@ __all__ = [
     "here",
     "holds",
     "is_library",
-    "is_stand_in",
+    "is_proxy",
     "javascript",
     "kinds_in",
     "mark_call",
@@ -50,5 +50,5 @@ __all__ = [
     "slots_of",
     "to_onnx",
     "warn",
-    "with_stand_ins",
+    "with_proxies",
 ]  # fmt: skip

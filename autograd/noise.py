@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from autograd.compiler.tracing.numbers import stand_in
-from autograd.compiler.tracing.tracer import current_tracer
+from autograd.compiler.trace.proxies import proxy
+from autograd.compiler.trace.tracer import current_tracer
 from autograd.value import Scalar
 
 
@@ -24,4 +24,4 @@ def _draw(generator: np.random.Generator, method: str) -> Scalar:
     if tracer is None:
         return getattr(generator, method)()  # type: ignore[no-any-return]
     key, number = tracer.draw(generator, method)
-    return tracer.as_input(stand_in(float, number), key)
+    return tracer.as_input(proxy(float, number), key)

@@ -48,8 +48,8 @@ class Op:
         except (*FAULTS, TypeError):  # the last is a complex result
             return ieee.evaluate(self.value, *numbers)
 
-    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
-        """The local derivatives at `numbers`, by each of `inputs` that is not None."""
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+        """The local derivatives at `numbers`, with respect to each of `inputs` that is not None."""
         pairs = zip(inputs, self.partials, strict=True)
         return [None if x is None else ieee.call(partial, *numbers, out) for x, partial in pairs]
 
@@ -74,11 +74,11 @@ class UnaryOp(Op):
             return self.compute(x)
         return x._apply(self, (x,)) if isinstance(x, Operand) else super().__call__(x)
 
-    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         try:
             return (self.partials[0](numbers[0], out),)
         except FAULTS:
-            return super().slopes(inputs, numbers, out)
+            return super().partials_at(inputs, numbers, out)
 
 
 class BinaryOp(Op):
@@ -87,12 +87,12 @@ class BinaryOp(Op):
     def __call__(self, a: Any, b: Any) -> Any:
         return self.compute(a, b) if type(a) is type(b) is float else super().__call__(a, b)
 
-    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         (by_a, by_b), (a, b) = self.partials, numbers
         try:
             return None if inputs[0] is None else by_a(a, b, out), None if inputs[1] is None else by_b(a, b, out)
         except FAULTS:
-            return super().slopes(inputs, numbers, out)
+            return super().partials_at(inputs, numbers, out)
 
 
 class Reduction(Op):
@@ -108,7 +108,7 @@ class Reduction(Op):
                 return x._apply(self, operands)
         return self.compute(*map(real, operands))
 
-    def slopes(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         """The local derivatives at `numbers`."""
         return self.gradient(numbers, out)  # type: ignore[no-any-return]
 

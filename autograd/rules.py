@@ -182,7 +182,7 @@ where: Nary = nary(
 # The number x, with no gradient through it.
 stop_gradient: Unary = unary("detach", lambda x: x, flat)
 
-# The number `out`, with the given slope by x: how a number from elsewhere joins the graph.
+# A number, with the given slope with respect to x: how a number from elsewhere joins the graph.
 attach: Nary = nary(
     "attach",
     lambda number, x, slope: number,

@@ -37,8 +37,8 @@ def polygamma_series(order: int, x: Any) -> Any:
     # Each derivative of the cotangent is a polynomial in the cotangent.
     coefficients = [0.0, 1.0]
     for _ in range(order):
-        slope = [i * c for i, c in enumerate(coefficients)][1:]
-        coefficients = [-a - b for a, b in zip([*slope, 0, 0], [0, 0, *slope], strict=True)]
+        derivative = [i * c for i, c in enumerate(coefficients)][1:]
+        coefficients = [-a - b for a, b in zip([*derivative, 0, 0], [0, 0, *derivative], strict=True)]
     offset = x - floor(x + 0.5)
     cotangent = cos(math.pi * offset) / sin(math.pi * where(x < 0, offset, 0.5))
     polynomial = 0.0

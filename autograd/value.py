@@ -108,7 +108,7 @@ class Value(Protocols):
         return _new(Value)._record(op, inputs, numbers, op.compute(*numbers))
 
     def backward(self) -> None:
-        """Find this Value's derivative by every Value behind it.
+        """Find this Value's derivative with respect to every Value behind it.
 
         Adds to the `.grad` of leaves, and overwrites that of computed Values.
         """
@@ -134,7 +134,7 @@ class Value(Protocols):
 
     @property
     def grad(self) -> float:
-        """The derivative, by this Value, of whatever `backward` was called on."""
+        """The derivative, with respect to this Value, of whatever `backward` was called on."""
         notify("reading .grad", self)
         return self._grad
 
@@ -185,7 +185,7 @@ class Value(Protocols):
     def __float__(self) -> float:
         raise TypeError(
             "a Value does not turn into a float, because that would silently cut it from the graph. "
-            "Use autograd.exp and its kin in place of math.exp, or read .data for the bare number."
+            "Use autograd.exp and related functions in place of math.exp, or read .data for the bare number."
         )
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ import autograd
 import nn
 import viz
 from autograd import Scalar, Value
-from autograd.arrays import Floats
+from autograd.storage import Floats
 
 LENGTH, MEMORY = 12, 16
 

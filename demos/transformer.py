@@ -13,7 +13,7 @@ import autograd
 import nn
 import viz
 from autograd import Scalar, Value
-from autograd.arrays import Integers
+from autograd.storage import Integers
 
 DIGITS, WIDTH, HEADS = 6, 16, 2
 Vector = list[Value]

@@ -40,7 +40,7 @@ def main() -> None:
     loss = (1 - prediction) ** 2
     loss.backward()
     print(viz.explain(loss))
-    print(f"\nthe derivative by the first weight is {model.layers[0].neurons[0].w[0].grad:.7f}")
+    print(f"\nthe derivative with respect to the first weight is {model.layers[0].neurons[0].w[0].grad:.7f}")
     save(viz.draw(loss), "two_two_one.svg")
     save(viz.explain(loss), "two_two_one.html")
 

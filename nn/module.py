@@ -7,8 +7,8 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from autograd import Value
-from autograd.arrays import Vector
 from autograd.interface import ambient, mark_call
+from autograd.storage import Vector
 from nn.io import state
 from nn.parameters import Holder, children, lists_its_own, walk
 

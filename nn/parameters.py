@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import Value
-from autograd.arrays import Vector, are_same
 from autograd.graph import origin, topological_order
-from autograd.interface import Snapshot, Transparent, Watch, is_stand_in, slots_of
+from autograd.interface import Snapshot, Transparent, Watch, is_proxy, slots_of
+from autograd.storage import Vector, are_same
 
 
 class Holder:
@@ -49,7 +49,7 @@ def is_module(thing: object) -> bool:
 
 def is_parameter(thing: object) -> bool:
     """Parameters are the leaves."""
-    return isinstance(thing, Value) and thing.op is None and not is_stand_in(thing)
+    return isinstance(thing, Value) and thing.op is None and not is_proxy(thing)
 
 
 def contents(thing: Any) -> Iterable[tuple[Any, Any]]:

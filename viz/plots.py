@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 import autograd
 from autograd import Value
-from autograd.arrays import Vector
+from autograd.storage import Vector
 from nn import DivergenceError, History, Optimizer, predict
 from nn.parameters import by_layer
 from nn.training.data import dataset

@@ -14,7 +14,7 @@ class EagerWarning(UserWarning):
     """A function cannot be compiled, so it is run in Python."""
 
 
-class Refusal(BaseException):
+class Unsupported(BaseException):
     """Ends a trace that could not be replayed faithfully. No `except Exception` in the user's code can stop it."""
 
     def __init__(self, problem: str, place: Source | str, remedy: str, *, is_error: bool = False) -> None:

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import DATA, Floats, Vector, sum_of_squares
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine, Memory, lanes_for
 from autograd.compiler.backends.llvm.ports import Ports
-from autograd.compiler.ir import Program, mask
-from autograd.compiler.layout import RowLayout
-from autograd.compiler.listing import Listing
+from autograd.compiler.data.rows import Rows
+from autograd.compiler.data.shapes import Shape
+from autograd.compiler.data.table import RowLayout
+from autograd.compiler.ir.printer import Listing
+from autograd.compiler.ir.program import Program, mask
 from autograd.compiler.passes import pipeline
-from autograd.compiler.passes.peel import peel_loops
-from autograd.compiler.rows import Rows
-from autograd.compiler.shapes import Shape
+from autograd.compiler.passes.loops.peel import peel_loops
+from autograd.storage import DATA, Floats, Vector, sum_of_squares
 from autograd.value import Value
 
 _NOWHERE = slice(0)
@@ -99,7 +99,7 @@ class Executable:
         ]
 
     def mean_gradient(self, rows: Rows) -> tuple[Floats, Floats]:
-        """The mean of each result over the rows, and the gradient of the first by the weights, until the next call."""
+        """The mean of each result over the rows, and the gradient of the first, which lasts until the next call."""
         size = self._for_batches(rows.count, False).machine.rows_per_call
         if rows.count <= size:
             return self._mean_gradient(self.layout.table(rows), rows.count)
@@ -134,7 +134,7 @@ class Executable:
         return self._for_sizes[size, careful]
 
     def one_row(self, table: Floats, derivative: Any = None, variables: int = 0) -> tuple[Floats, Floats]:
-        """The results for a single row; and, by one of the pipeline's functions, a derivative by its first numbers."""
+        """The results for a single row, and the `derivative` (from `pipeline`) with respect to its first numbers."""
         for careful in False, True:
             key = derivative, variables, careful
             machine, places = ready = self._ready.get(key) or self._machine(key, partial(self._for_one_row, *key))

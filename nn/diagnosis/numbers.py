@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from autograd import find_nonfinite
-from autograd.check import wrong_rules
+from autograd.checks.gradients import wrong_rules
 from autograd.graph import operands
 from nn.diagnosis.findings import Finding
 from nn.diagnosis.survey import Survey
@@ -40,7 +40,7 @@ def wrong_derivatives(survey: Survey) -> Iterator[Finding]:
     for op, wrong in by_op.items():
         yield Finding(
             "wrong derivative", f"The derivative of the op {op!r} is wrong.", f"By finite differences, {wrong}.",
-            "mend that partial, and test it with autograd.gradcheck.",
+            "fix that partial, and test it with autograd.gradcheck.",
         ).at(wrong.node.source)  # fmt: skip
 
 

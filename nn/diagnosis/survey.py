@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import EagerWarning, Source, Value, mean
-from autograd.arrays import Vector
 from autograd.graph import operands, origin, serial, topological_order
 from autograd.interface import Rows, Runner, Watch, here, is_library, plain
+from autograd.storage import Vector
 from autograd.value import as_value
 from nn.optim import Optimizer
 from nn.parameters import walk
@@ -23,7 +23,7 @@ _FEWEST_GRAPHS, _MOST_GRAPHS, _EDGE_BUDGET = 4, 64, 500_000
 _MOST_ROWS = 512  # for a trial of training
 
 
-class Run(NamedTuple):
+class RowRun(NamedTuple):
     """One row, run in Python."""
 
     row: int
@@ -42,7 +42,7 @@ class Survey:
         self.parameters = dict.fromkeys([*optimizer.parameters, *walk(model).parameters])
         self._task, self._order = Task(model, False, [loss]), np.random.default_rng(0).permutation(rows.count)
         self._caller, self._eager = here(), Runner(_marked(model, loss)).eager
-        self.runs, self.reached, self.cuts, self.edges = list[Run](), set[int](), list[Cut](), 0
+        self.runs, self.reached, self.cuts, self.edges = list[RowRun](), set[int](), list[Cut](), 0
         with self.undoing():
             for row in self._order[:_MOST_GRAPHS].tolist():
                 if len(self.runs) >= _FEWEST_GRAPHS and self.edges > _EDGE_BUDGET:
@@ -53,12 +53,12 @@ class Survey:
                     _, self.reached, self.cuts = find_cuts(partial(self._add, row), list(self.parameters))
             self.gradients = self._backward()
 
-    def run(self, row: int) -> Run:
+    def run(self, row: int) -> RowRun:
         """The graph of any row. Use it within `undoing`."""
         with self._task.in_its_mode():
             loss, mark, *outputs = self._eager.row(self.rows, row)[1]
         (_, y), _ = self.rows.arguments(row, plain)
-        return Run(row, outputs, flatten(y), loss, topological_order(loss), serial(mark))
+        return RowRun(row, outputs, flatten(y), loss, topological_order(loss), serial(mark))
 
     def _add(self, row: int) -> Value:
         self.runs.append(self.run(row))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from autograd import Value
-from autograd.arrays import Floats, Vector, sum_of_squares
+from autograd.storage import Floats, Vector, sum_of_squares
 from nn.optim.groups import distinct_leaves
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd import Value
-from autograd.arrays import Floats, Vector
 from autograd.graph import result
-from autograd.interface import Group, Rule, Stepper, Transparent, Watch, warn
+from autograd.interface import Stepper, Transparent, UpdateGroup, UpdateRule, Watch, warn
+from autograd.storage import Floats, Vector
 from nn.io.state import checked
 from nn.optim.groups import ParameterGroup, Parameters, as_groups, setting
 
@@ -29,7 +29,7 @@ class _Compiled(Transparent):
     def __init__(self, optimizer: Optimizer) -> None:
         self.vector = Vector(optimizer.parameters)
         self.settings: list[Any] = []
-        self.groups: list[Group] | None = None
+        self.groups: list[UpdateGroup] | None = None
         self.steppers: dict[Any, Stepper] = {}
         self.is_refused = False
 
@@ -99,7 +99,7 @@ class Optimizer:
             vars(self)["_cache"] = _Compiled(self)
         return vars(self)["_cache"]  # type: ignore[no-any-return]
 
-    def compiled_groups(self) -> list[Group] | None:
+    def compiled_groups(self) -> list[UpdateGroup] | None:
         """The rule of each group under its present settings; or None, after one warning, if it cannot be compiled."""
         cache = self._compiled
         given = [[getattr(self, name) for name in self._names], *[group.own.copy() for group in self.param_groups]]
@@ -114,7 +114,7 @@ class Optimizer:
                     and (watch.forbidden or watch.generators)
                 ):
                     raise TypeError("it uses chance, or something else that may change unseen")
-                rules = [Rule(self._traced, len(self.remembers), settings) for settings in all_settings]
+                rules = [UpdateRule(self._traced, len(self.remembers), settings) for settings in all_settings]
             except (TypeError, AttributeError) as error:
                 code = type(self).update.__code__
                 warn(
@@ -123,7 +123,7 @@ class Optimizer:
                 )
                 cache.is_refused, cache.groups = True, None
             else:
-                cache.settings, cache.groups = given, list(map(Group, np.split(np.arange(ends[-1]), ends), rules))
+                cache.settings, cache.groups = given, list(map(UpdateGroup, np.split(np.arange(ends[-1]), ends), rules))
         return cache.groups
 
     def _settings(self) -> list[list[float]]:

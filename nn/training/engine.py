@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from autograd.arrays import Floats, Integers, Vector
 from autograd.graph import serial
 from autograd.interface import Descent, Executable, Rows, collector_paused
+from autograd.storage import Floats, Integers, Vector
 from nn.optim import DivergenceError, Optimizer
 from nn.optim.clipping import clip
 from nn.parameters import walk

@@ -1,142 +1,308 @@
-"""Branches, loops on numbers, and rows of different lengths."""
+"""What a function depends on besides its arguments: watched exactly, or else not replayed."""
+
+import itertools
+import math
+import os
+import random
+import sys
+import time
+from argparse import Namespace
+from collections import deque
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.optimize import least_squares, minimize
+import scipy.stats
 
 import autograd as ag
 import nn
 from autograd import Value
-from autograd.compiler import replay, runner
-from autograd.compiler.replay import MAX_PATHS
+from nn.parameters import Walk
 
-X = np.random.default_rng(0).normal(size=(200, 4))
-
-
-class Branching(nn.Module):
-    def __init__(self, choose):
-        self.first, self.rest, self.choose = nn.Layer(4, 4, None, seed=0), nn.MLP(4, [8, 1], "tanh", seed=1), choose
-
-    def forward(self, x):
-        return self.rest([self.choose(h) for h in self.first(x)])
-
-
-def halving(h):
-    while abs(h) > 2:
-        h = h / 2
-    return h
-
-
-def halving_twin(h):
-    for _ in range(6):
-        h = ag.where(abs(h) > 2, h / 2, h)
-    return h
+K = 1.0
+WEIGHT, GENERATOR, TICKS = Value(1), np.random.default_rng(0), itertools.count()
+OUTSIDE, DRAW = WEIGHT * 2, random.Random(0).random
 
 
 @pytest.mark.parametrize(
-    ("choose", "twin"),
-    [(lambda h: h if h > 0 else 0.1 * h, lambda h: ag.where(h > 0, h, 0.1 * h)), (halving, halving_twin)],
+    "fn",
+    [
+        lambda x: x * x.data,
+        lambda x: x * (WEIGHT * 1).data,
+        lambda x: x + WEIGHT.grad,
+        lambda x: x + math.log(x),
+        lambda x: np.array([x], dtype=float)[0],
+        lambda x: x * (random.random() < 2),
+        lambda x: x * (GENERATOR.random() < 2),
+        lambda x: x * (np.random.rand() < 2),
+        lambda x: x * (np.random.default_rng().random() < 2),
+        lambda x: x * (random.Random().random() < 2),
+        lambda x: x * (DRAW() < 2),
+        lambda x: x * (scipy.stats.uniform.rvs() < 2),
+        lambda x: x * (time.time() > 0),
+        lambda x: x * float(f"{x:.1f}"),
+        lambda x: x * (next(TICKS) >= 0),
+        lambda x: setattr(WEIGHT, "data", 1) or x,
+        lambda x: ag.grad(OUTSIDE * x, WEIGHT) / 2,
+        lambda x: x + 0 * nn.Neuron(1)([x]),
+        lambda x: x * ag.compile(abs).map([1])[0],
+    ],
 )
-def test_a_model_with_branches_trains_as_its_twin_does(choose, twin):
-    models = Branching(choose), Branching(twin)
-    losses = [nn.fit(m, X, X[:, 0], optimizer=nn.Adam(m.parameters(), 0.01), epochs=6, seed=0).loss for m in models]
-    assert losses[0] == pytest.approx(losses[1], rel=1e-10)
+def test_runs_in_python_with_one_warning_that_names_the_line(fn):
+    f = ag.compile(fn)
+    with pytest.warns(ag.EagerWarning, match=rf'test_state.py", line {fn.__code__.co_firstlineno}: lambda x') as caught:
+        assert [f(1.0), f(1.0), *f.map([1.0])] == [1, 1, 1]
+    assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_paths_share_what_follows_a_branch():
-    f = ag.compile(Branching(lambda h: h if h > 0 else 0.1 * h))
-    f.map(X)
-    assert str(f.tape).count("8×4 @") == 1
+def test_a_derivative_that_would_be_lost_is_an_error():
+    with pytest.warns(ag.EagerWarning), pytest.raises(ag.TraceError, match=r"math.exp\(x\)"):
+        ag.compile(lambda x: x * math.exp(x)).grad(1.0)
+    with pytest.warns(ag.EagerWarning):
+        assert ag.compile(lambda x, n: x * x * math.sqrt(n)).grad(1.0, 4) == 4
 
 
-def test_a_branch_on_a_weight_follows_the_weight():
-    w = Value(1)
-    f = ag.compile(lambda x: x * w if w > 0 else x * w * w)
-    for w.data, value, slope in (1, 3, 3), (-2, 12, -12):
-        for rows in 1, 100_000:
-            w.grad = 0
-            assert (f.backward(np.full(rows, 3.0)), w.grad) == pytest.approx((value, slope))
+def test_a_refusal_cannot_be_swallowed():
+    def swallowing(x):
+        try:
+            return math.sqrt(x)
+        except BaseException:
+            return 0.0
+
+    with pytest.warns(ag.EagerWarning, match="sqrt"):
+        assert ag.compile(swallowing).map([4, 9]).tolist() == [2, 3]
 
 
-def test_the_budget_of_paths():
-    table = list(np.arange(1000.0))
-    assert MAX_PATHS >= 100 and ag.compile(lambda k: table[k]).map(range(MAX_PATHS)).tolist() == table[:MAX_PATHS]
-    with pytest.raises(ag.TraceError, match=r"(?s)table\[k\].*autograd.take"):
-        ag.compile(lambda k: table[k]).map(range(1000))
-    wide = np.random.default_rng(0).normal(size=(500, 12))
-    with pytest.warns(ag.EagerWarning, match=r"(?s)if x > 0.*autograd.where") as caught:
-        assert ag.compile(lambda r: sum(x if x > 0 else 0 for x in r)).map(wide) == pytest.approx(wide.clip(0).sum(1))
-    assert len(caught) == 1
+def test_what_is_never_run_does_no_harm():
+    def fn(x, noisy=False):
+        if noisy:
+            x += random.random()
+        return x
+
+    assert ag.compile(fn)(1.0) == 1
 
 
-class Reader(nn.Module):
-    def __init__(self):
-        self.cell, self.dropout, self.out = (
-            nn.GRUCell(1, 4, seed=0),
-            nn.Dropout(0.2, seed=0),
-            nn.Neuron(4, None, seed=1),
-        )
+def delay():
+    line = deque([0.0] * 3)
 
-    def forward(self, xs):
-        h = None
-        for x in xs:
-            h = self.dropout(self.cell(x, h))
-        return self.out(h)
+    def fn(x):
+        line.append(x)
+        return x - line.popleft()
+
+    return fn
 
 
-def test_rows_of_different_lengths():
-    rows = [X[i : i + 1 + i % 5, 0].tolist() for i in range(20)]
-    y, ours, theirs = [sum(row) for row in rows], Reader(), Reader()
-    assert nn.predict(ours, rows) == pytest.approx([theirs.eval()(row).data for row in rows])
-    nn.fit(ours, rows, y, epochs=3, batch_size=10, shuffle=False)
-    optimizer = nn.Adam(theirs.train().parameters())
-    for start in [0, 10] * 3:
-        optimizer.zero_grad()
-        ag.mean(nn.mse(theirs(rows[i]), y[i]) for i in range(start, start + 10)).backward()
-        optimizer.step()
-    assert [p.data for p in ours.parameters()] == pytest.approx([p.data for p in theirs.parameters()], rel=1e-9)
+class WarmUp:
+    calls = 0
 
-    w = Value(2)
-    assert (ag.compile(lambda r: w * len(r) * r[-1]).backward([[1], [1, 2], np.ones(3)]), w.grad) == pytest.approx(
-        (16 / 3, 8 / 3)
-    )
-    assert [row.tolist() for row in ag.compile(lambda r: [w * x for x in r]).map([[1], [1, 2]])] == [[2], [2, 4]]
+    def __call__(self, x):
+        self.calls += 1
+        return x * min(1, self.calls // 4)
 
 
-def test_a_shape_that_is_used_once_is_not_compiled_and_few_are_kept(monkeypatch):
-    monkeypatch.setattr(runner, "MAX_KEPT", 3)
-    f = ag.compile(ag.sum)
-    assert [f([1.0] * n) for n in range(1, 30)] == list(range(1, 30))
-    assert len(f._runner._replays) == 1
-    assert [f.map(np.ones((10_000, n)))[0] for n in range(1, 7)] == list(range(1, 7))
-    assert len(f._runner._replays) == 3
+def total(container):
+    def fn(x):
+        container[0] = container[0] + x
+        return container[0]
+
+    return fn
 
 
-def rosenbrock(p, a=100):
-    return sum(a * (p[i + 1] - p[i] ** 2) ** 2 + (1 - p[i]) ** 2 for i in range(len(p) - 1))
+def latch():
+    state = SimpleNamespace(seen=False)
+
+    def fn(x):
+        if x == 3:
+            state.seen = True
+        return x * state.seen
+
+    return fn
 
 
-def test_scipy_takes_the_derivatives():
-    f = ag.compile(rosenbrock)
-    found = minimize(f, np.zeros(5), args=(50,), jac=f.grad, hess=f.hessian, method="trust-exact")
-    assert found.x == pytest.approx(np.ones(5), abs=1e-4)
-    times = np.linspace(0, 1, 30)
-    residuals = ag.compile(lambda p: p[0] * np.exp(-p[1] * times) - 2 * np.exp(-3 * times))
-    assert least_squares(residuals, [1, 1], jac=residuals.jacobian).x == pytest.approx([2, 3])
+def drawing(generator):
+    return lambda x: x * generator.random()
 
 
-def test_the_shapes_of_derivatives():
-    f = ag.compile(lambda m, k: (m @ m)[0] * k)
-    assert f.jacobian(np.eye(2), 3).tolist() == [[[6, 0], [0, 0]], [[0, 6], [0, 0]]]
-    cube = ag.compile(lambda x: x**3)
-    assert (cube.grad(2), cube.jacobian(2), cube.hessian(2)) == (12, 12, 12)
-    with pytest.raises(ValueError, match="one output"):
-        f.grad(np.eye(2), 3)
+@pytest.mark.parametrize(
+    "make",
+    [
+        delay,
+        WarmUp,
+        latch,
+        lambda: total([0.0]),
+        lambda: total(np.zeros(1)),
+        lambda: total({0: Value(0)}),
+        lambda: drawing(random.Random(0)),
+        lambda: drawing(np.random.default_rng(0)),
+    ],
+)
+def test_state_that_a_later_call_reads(make):
+    plain = make()
+    expected = [getattr(y, "data", y) if isinstance(y := plain(x), Value) else y for x in range(1, 7)]
+    with pytest.warns(ag.EagerWarning):
+        assert ag.compile(make()).map(range(1, 7)).tolist() == expected
 
 
-def test_many_large_paths_are_given_up_early(monkeypatch):
-    monkeypatch.setattr(replay, "MAX_NODES", 500)
-    model = Branching(lambda h: h if h > 0 else 0.1 * h)
-    with pytest.warns(ag.EagerWarning, match="paths of more than 500 nodes in all"):
-        found = ag.compile(model).map(X)
-    assert found == pytest.approx([model(row).data for row in X])
+def test_state_that_each_call_resets_compiles():
+    class Summer(nn.Module):
+        def forward(self, xs):
+            self.totals, self.last = [0.0], xs
+            for x in xs:
+                self.totals.append(self.totals[-1] + x)
+            return self.totals[-1]
+
+    assert nn.predict(Summer(), [[1, 2], [3, 4]]).tolist() == [3, 7]
+
+
+class Slotted:
+    __slots__ = ("k",)
+    shared = 1.0
+
+
+class Derived(Slotted):
+    @property
+    def twice(self):
+        return self.k
+
+
+class Scaled(np.ndarray):
+    k = 1.0
+
+
+def changes(monkeypatch):
+    number, items, table, array, weights = 1.0, [1.0] * 9, {"a": 2.0}, np.ones(1), [Value(1)] * 9
+    config, slotted, derived = Namespace(inner=SimpleNamespace(k=1.0)), Slotted(), Derived()
+    slotted.k = derived.k = 1.0
+    frame, series, poly = pd.DataFrame({"a": [1.0], "b": [2.0]}), pd.Series([1.0, 2.0], ["a", "b"]), np.poly1d([1.0])
+    masked, special, get = np.ma.array([1.0, 1.0], mask=[0, 1]), np.ones(1).view(Scaled), {"k": 1.0}.get
+    module, installed, name = ModuleType("some_settings"), {"k": 1.0}, "k"
+    module.k = 1.0
+    monkeypatch.setitem(sys.modules, "some_settings", module)
+    exec(compile("def f(x): return x * k", np.__file__, "exec"), installed)
+
+    def rebind():
+        nonlocal number
+        number = 2.0
+
+    def imports(x):
+        from some_settings import k
+
+        return x * k
+
+    def by_default(x, k=1.0):
+        return x * k
+
+    return [
+        (lambda x: x * K, lambda: monkeypatch.setitem(globals(), "K", 2.0)),
+        (lambda x: x * number, rebind),
+        (lambda x: x * items[0], lambda: items.__setitem__(0, 2.0)),
+        (lambda x: x * table.get("b", 1.0), lambda: table.update(b=table.pop("a"))),
+        (lambda x: x * array[0], lambda: array.fill(2)),
+        (lambda x: x * array.sum(), lambda: array.fill(2)),
+        (lambda x: x * weights[0], lambda: weights.__setitem__(0, Value(2))),
+        (lambda x: x * config.inner.k, lambda: setattr(config.inner, "k", 2.0)),
+        (lambda x: x * getattr(config, "absent", 1.0), lambda: setattr(config, "absent", 2.0)),
+        (lambda x: x * getattr(slotted, name), lambda: setattr(slotted, "k", 2.0)),
+        (lambda x: x * derived.twice, lambda: setattr(derived, "k", 2.0)),
+        (lambda x: x * derived.shared, lambda: monkeypatch.setattr(Derived, "shared", 2.0)),
+        (lambda x: x * get("k"), lambda: get.__self__.update(k=2.0)),
+        (lambda x: x * frame["a"][0], lambda: setattr(frame, "columns", ["b", "a"])),
+        (lambda x: x * series["a"], lambda: setattr(series, "index", ["b", "a"])),
+        (lambda x: x * poly(0.0), lambda: poly.__setitem__(0, 2.0)),
+        (lambda x: x * masked.sum(), lambda: setattr(masked, "mask", False)),
+        (lambda x: x * special.k, lambda: setattr(special, "k", 2.0)),
+        (lambda x: x * float(os.environ.get("GLASSGRAD_K", 1)), lambda: monkeypatch.setenv("GLASSGRAD_K", "2")),
+        (lambda x: x * getattr(config.inner, f"k{''}{name[1:]}"), lambda: setattr(config.inner, "k", 2.0)),
+        (imports, lambda: setattr(module, "k", 2.0)),
+        (installed["f"], lambda: installed.update(k=2.0)),
+        (by_default, lambda: setattr(by_default, "__defaults__", (2.0,))),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
+@pytest.mark.parametrize("case", range(23))
+def test_a_change_after_a_call_is_seen(monkeypatch, case):
+    fn, edit = changes(monkeypatch)[case]
+    f = ag.compile(fn)
+    assert f(1) == 1 and (case == 18 or f.tape)
+    edit()
+    assert f(1) == 2
+
+
+def test_a_torch_parameter_is_not_frozen():
+    torch = pytest.importorskip("torch", reason="torch comes with the bench extra")
+    k = torch.nn.Parameter(torch.ones(1))
+    f = ag.compile(lambda x: x * k.item())
+    with pytest.warns(ag.EagerWarning):
+        assert f(1) == 1
+    k.data += 1
+    assert f(1) == 2
+
+
+def test_what_the_function_does_not_read_costs_nothing(monkeypatch):
+    model, big = nn.Neuron(1, None, seed=0), np.ones((2000, 2000))
+    model.log = []
+    f = ag.compile(lambda x: model([x]).exp().log() * big[3, 4] * np.random.default_rng(0).integers(1, 2))
+    first, tape = f(1), f.tape
+    model.log.append(1)
+    model.note, big[0, 0] = "new", 5
+    monkeypatch.setitem(globals(), "K", 9.0)
+    assert (f(1), f.tape) == (first, tape) and f._runner.surroundings.watch.snapshot.bytes < 20_000
+    big[3, 4] = 2
+    assert f(1) == pytest.approx(2 * first)
+
+
+def test_draws_come_in_the_order_of_eager_code():
+    def noisy(generator):
+        return lambda x: x * ag.normal(generator) + (1 if ag.uniform(generator) < 0.3 else ag.tanh(x))
+
+    f, reference = ag.compile(noisy(np.random.default_rng(0))), noisy(np.random.default_rng(0))
+    assert [f(3.0), *f.map(np.arange(5000.0))] == pytest.approx([reference(x) for x in (3.0, *np.arange(5000.0))])
+
+
+def test_a_changed_class_or_label_is_seen():
+    class Once:
+        def scale(self):
+            return 1
+
+    class Twice:
+        def scale(self):
+            return 2
+
+    thing, ws, X = Once(), [Value(1, "a")], np.ones(100_000)
+    f = ag.compile(lambda x: x * thing.scale() * (1 if ws[0].label == "a" else 3))
+    assert f.map(X)[0] == 1
+    thing.__class__ = Twice
+    assert f.map(X)[0] == 2
+    ws[0].label = "b"
+    assert f.map(X)[0] == 6
+
+
+@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
+@pytest.mark.parametrize("function", [np.max, np.min, np.argmax, lambda pair: np.sort(pair)[0]])
+def test_numpy_keeps_its_rules_for_nan_in_a_list(function):
+    a, b = np.ones(20_000), np.full(20_000, 2.0)
+    a[-1] = b[-2] = np.nan
+    found = ag.compile(lambda a, b: function([a, b])).map(a, b)
+    np.testing.assert_array_equal(found[-3:], [function([x, y]) for x, y in zip(a[-3:], b[-3:], strict=True)])
+
+
+def test_the_quick_check_misses_no_edit_of_a_model():
+    model = nn.MLP(6, [6, 1], seed=0)
+    f, x, neuron = ag.compile(model), [0.1, 0.5, 0.2, 0.7, 0.3, 0.9], model.layers[1].neurons[0]
+    edits = [
+        lambda: setattr(neuron, "w", list(neuron.w)),
+        lambda: neuron.w.reverse(),
+        lambda: neuron.w.__setitem__(0, neuron.w[0].data),
+        lambda: vars(neuron).update(b=Value(3.0)),
+        lambda: setattr(neuron, "b", 3.0),
+        lambda: setattr(neuron, "activation", ag.tanh),
+        lambda: model.layers[0].neurons.reverse(),
+        lambda: setattr(neuron, "forward", lambda x: x[2] + 1),
+    ]
+    for edit in edits:
+        f(x), model.parameters()
+        edit()
+        assert f.map([x] * 5000)[0] == pytest.approx(model(x).data)
+        assert set(model.parameters()) == set(Walk(model).parameters)

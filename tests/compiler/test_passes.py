@@ -6,21 +6,21 @@ import pytest
 import autograd as ag
 import nn
 from autograd import Value
-from autograd.compiler.backends import forms
+from autograd.compiler.backends import decompositions
 from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.backends.llvm.scans import is_scan
-from autograd.compiler.evaluator import evaluate
-from autograd.compiler.ir import Loop, Product, flattened
+from autograd.compiler.cache import Runner
+from autograd.compiler.data.rows import Rows
+from autograd.compiler.ir.interpreter import evaluate
+from autograd.compiler.ir.program import Loop, Product, flattened
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.allocate import allocate
-from autograd.compiler.passes.carry import carry_tangents
+from autograd.compiler.passes.dead_code import eliminate_dead_code
 from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
-from autograd.compiler.passes.prune import prune
-from autograd.compiler.rows import Rows
-from autograd.compiler.runner import Runner
+from autograd.compiler.passes.loops.carry import carry_tangents
 
 X = np.random.default_rng(0).normal(size=(11, 16))
 MLP, CELL, TABLE = nn.MLP(16, [13, 9, 1], "gelu", seed=0), nn.LSTMCell(2, 5, seed=0), nn.Embedding(3, 4, seed=0)
@@ -106,7 +106,7 @@ def test_each_pass_keeps_the_results_and_the_gradient(fn, careful):
     expected = [slope.data for slope in ag.grad(ag.mean(ys), weights.values)]
     program = pipeline.mean_gradient(program, careful)
     close(evaluate(initialise(program), given, len(X))["gradient"], expected)
-    for step in lambda x: initialise(prune(x)), fuse, prune, allocate:
+    for step in lambda x: initialise(eliminate_dead_code(x)), fuse, eliminate_dead_code, allocate:
         program = step(program)
         close(evaluate(program, given, len(X))["gradient"], expected)
 
@@ -205,17 +205,21 @@ def test_repeated_code_is_rolled_up():
     assert [is_scan(program, each) for each in program.code if isinstance(each, Loop)] == [True, True]
 
 
-class OnFloats(forms.Emitter):
+class OnFloats(decompositions.Emitter):
     """A back end that has only the fewest ops."""
 
     def constant(self, number):
-        return forms.Emitted(self, number)
+        return decompositions.Emitted(self, number)
 
     def emit(self, op, *args):
-        return None if op in forms.FORMS else self.constant(op.compute(*(getattr(x, "handle", x) for x in args)))
+        return (
+            None
+            if op in decompositions.DECOMPOSITIONS
+            else self.constant(op.compute(*(getattr(x, "handle", x) for x in args)))
+        )
 
 
-@pytest.mark.parametrize("op", forms.FORMS, ids=repr)
+@pytest.mark.parametrize("op", decompositions.DECOMPOSITIONS, ids=repr)
 def test_each_form_is_its_op(op):
     generator, emitter = np.random.default_rng(0), OnFloats()
     special = [0.0, -0.0, 1.0, -1.0, 2.0, np.inf, -np.inf, np.nan, 1e-300, 1e300, -3.0, 700.0]
@@ -223,7 +227,7 @@ def test_each_form_is_its_op(op):
     for point in [*scaled, *generator.choice(special, (200, 3))]:
         args = point[: len(op.partials)].tolist()
         found = op(*map(emitter.constant, args)).handle
-        if op is not forms.copysign or not np.isnan(args[1]):
+        if op is not decompositions.copysign or not np.isnan(args[1]):
             assert found == pytest.approx(
                 op.compute(*args), rel=2e-13, abs=1e-14 * (op.name == "lgamma"), nan_ok=True
             ), args

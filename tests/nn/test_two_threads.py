@@ -5,8 +5,8 @@ import pytest
 
 import autograd as ag
 import nn
-from autograd.compiler import descent
 from autograd.compiler.backends.llvm import jit, pacing
+from autograd.compiler.training import epoch
 
 CASES = {
     "halves of the rows": ([21, 50, 37, 1], 48, None),
@@ -29,7 +29,7 @@ def start(sizes, batch):
 @pytest.mark.parametrize("case", CASES)
 def test_threads_change_no_bit(case, monkeypatch):
     sizes, batch, clip_norm = CASES[case]
-    monkeypatch.setattr(descent, "_STINT_WORK", 1)
+    monkeypatch.setattr(epoch, "_STINT_WORK", 1)
     found = []
     for cores in 1, 2:
         monkeypatch.setattr(pacing, "_cores", lambda cores=cores: cores)
@@ -91,7 +91,7 @@ class TwoWide(nn.Module):
 
 @pytest.mark.parametrize("penalty", [0, 0.01])
 def test_shared_layers_hand_back_their_weights_and_state(penalty, monkeypatch):
-    monkeypatch.setattr(descent, "_STINT_WORK", 1)
+    monkeypatch.setattr(epoch, "_STINT_WORK", 1)
     *_, X, y = start([610, 1], 48)
     found = []
     for in_machine_code in True, False:

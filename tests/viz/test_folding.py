@@ -9,7 +9,7 @@ import autograd as ag
 import nn
 import viz
 from autograd import Value
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 
 OPS = [lambda a, b: a * b, lambda a, b: (a + b).tanh(), lambda a, b: a - b.sin(), ag.logaddexp]
 
@@ -100,7 +100,7 @@ def test_finding_names_calls_no_method_of_the_users():
 def test_each_sum_in_a_comprehension_is_its_own_item():
     rows, x = [[Value(i + j) for j in range(4)] for i in range(3)], Value(2)
     outputs = [sum(w * x for w in row) for row in rows]
-    (statement,) = Graph(outputs, None, "").tree.root.chain()[-1:]
+    (statement,) = NumberedGraph(outputs, None, "").tree.root.chain()[-1:]
     assert [len(item.nodes()) for item in statement.children] == [8, 8, 8]
 
 

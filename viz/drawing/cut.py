@@ -10,7 +10,7 @@ from nn import LayerNorm
 from viz import text
 from viz.drawing.view import Box, View
 from viz.graph import describe
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.names import indexed
 from viz.graph.tree import Part
 
@@ -22,7 +22,7 @@ _COLUMNS, _ROWS = 13, 12  # more than a slide holds, even of small boxes
 _KEPT_AT_EACH_END, _MOST_SIDE_BY_SIDE, _NEIGHBOURS, _FEW_OPS = 2, 4, 12, 12
 
 
-def candidates(graph: Graph, start: list[Box]) -> list[View]:
+def candidates(graph: NumberedGraph, start: list[Box]) -> list[View]:
     """Cuts that may fit on a slide, from least detail to most. Repeats open together, and larger boxes first."""
     views = [View(graph, start, 0)]
     boxes, waiting = start, [[box] for box in start]
@@ -46,7 +46,7 @@ def candidates(graph: Graph, start: list[Box]) -> list[View]:
     )
 
 
-def _ways(graph: Graph, box: Box, is_first: bool) -> Iterator[Way]:
+def _ways(graph: NumberedGraph, box: Box, is_first: bool) -> Iterator[Way]:
     chain = box.parts[0].chain() if box.parts else []
     if box.kind != "call" or any(_stays_closed(part) for part in chain if part is not box.focus):
         return
@@ -109,7 +109,7 @@ def _may_fit(view: View) -> bool:
     return (lines <= 3 and lines * rows <= _ROWS - 3 * bool(large)) or (columns <= 8 and rows <= _COLUMNS)
 
 
-def at_depth(graph: Graph, start: list[Box], depth: int) -> View | None:
+def at_depth(graph: NumberedGraph, start: list[Box], depth: int) -> View | None:
     """The cut in which `depth` levels of calls are open, if it can be laid out."""
     for limit in USUAL, MOST:
         for way in "each", "repeats":
@@ -153,7 +153,7 @@ def _within_calls(part: Part, calls: list[Part], levels: int) -> list[Part]:
     return [x for x in part.chain() if x.key == calls[levels].key][:1] or [part]
 
 
-def focused(graph: Graph, focus: Any, sample: int) -> list[Box]:
+def focused(graph: NumberedGraph, focus: Any, sample: int) -> list[Box]:
     """The boxes to start from."""
     if focus is None:
         return [Box.of([graph.tree.root])] if graph.tree.ops else []
@@ -177,7 +177,7 @@ def focused(graph: Graph, focus: Any, sample: int) -> list[Box]:
     return [box]
 
 
-def _around(graph: Graph, centre: int) -> list[int]:
+def _around(graph: NumberedGraph, centre: int) -> list[int]:
     near = {centre}
     for start, end in (graph.targets, graph.sources), (graph.sources, graph.targets):
         queue = [centre]

@@ -59,11 +59,13 @@ class Diagram(NamedTuple):
         }
         dot.graph_attr |= {"layout": "nop2"} if self.fixed else {}
         self._add_boxes(dot, list(ids), 0, ids, moment)
-        slopes = {link: labels.derivative(link) for link in labels.of_link}
-        largest = max((abs(x) for x in slopes.values() if x is not None and math.isfinite(x)), default=0)
-        for number, (link, slope) in enumerate(slopes.items()):
-            is_told = slope is not None and not labels.options.blank and (not moment or moment.knows(link, "backward"))
-            look = style.signed_edge(slope or 0, largest) if is_told else {"color": style.GREY}
+        partials = {link: labels.derivative(link) for link in labels.of_link}
+        largest = max((abs(x) for x in partials.values() if x is not None and math.isfinite(x)), default=0)
+        for number, (link, derivative) in enumerate(partials.items()):
+            is_told = (
+                derivative is not None and not labels.options.blank and (not moment or moment.knows(link, "backward"))
+            )
+            look = style.signed_edge(derivative or 0, largest) if is_told else {"color": style.GREY}
             look |= style.LIT if moment and link in moment.lit else {}
             look |= {"weight": "8"} if link.source.parts and link.target.kind != "op" else {}
             look |= {"id": f"e{number}"} | (_route(self.fixed.edges[f"e{number}"]) if self.fixed else {})

@@ -13,10 +13,10 @@ from nn.parameters import is_module
 from nn.samples import flatten, whole_number
 from nn.training.running import Loss
 from viz.drawing import cut, engine, network
-from viz.drawing.fitting import best_fit
+from viz.drawing.autosize import best_fit
+from viz.drawing.forward_pass import ForwardPass
 from viz.drawing.labels import Options
-from viz.drawing.run import Run
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.names import Overrides
 
 FORMATS = ("svg", "png", "pdf", "dot")
@@ -74,7 +74,7 @@ def draw(
         raise ValueError(f"direction is 'LR' (left to right), 'TB' (top down), 'RL' or 'BT', but got {direction!r}")
     options, root = Options(whole_number("digits", digits), blank, caption, reads_grad=not is_module(x)), None
     if is_module(x):
-        run = None if input is None else Run(x, input, target, loss)
+        run = None if input is None else ForwardPass(x, input, target, loss)
         if depth is None and focus is None and (layers := network.layers_of(x)):
             return Drawing(network.network(x, layers, run, direction, options))
         if run is None:
@@ -87,7 +87,7 @@ def draw(
     roots: Any = flatten(x)
     if not roots or not all(isinstance(each, Value) for each in roots):
         raise TypeError(f"draw takes a Value, a list of Values or a Module, but got {x!r:.60}")
-    graph = Graph(roots, names, "Draw the loss of fewer samples, or the model itself.")
+    graph = NumberedGraph(roots, names, "Draw the loss of fewer samples, or the model itself.")
     ends = set(graph.roots).difference(graph.sources.tolist())
     seeds = {node: graph.nodes[node].grad or float(blank and len(ends) == 1) for node in ends}
     if seeds := {graph.index[id(root)]: 1.0} if root is not None else {node: x for node, x in seeds.items() if x}:

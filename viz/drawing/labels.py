@@ -146,15 +146,15 @@ class Labels:
         shifts = [node for node in box.nodes if graph.nodes[node].op == "shift"]
         if len(shifts) != 1 or len(logits := graph.inputs[shifts[0]]) > 5:
             return []
-        p, slopes = autograd.softmax([graph.value[x] for x in logits]), self.through(box)
+        p, partials = autograd.softmax([graph.value[x] for x in logits]), self.through(box)
         y = [
-            round(share - slopes.get(x, 0.0)) if np.isfinite(share) else 0
+            round(share - partials.get(x, 0.0)) if np.isfinite(share) else 0
             for share, x in zip(map(float, p), logits, strict=True)
         ]
         return [
             Line(f"p = {', '.join(number(float(share), 1) for share in p)}", role="forward"),
             Line(f"y = {', '.join(map(str, y))}"),
-            Line("∂ by a logit = p − y", style.GREY),
+            Line("∂/∂logits = p − y", style.GREY),
         ]
 
     def _gradient(self, nodes: list[int]) -> str:
@@ -171,9 +171,9 @@ class Labels:
             return self._gradient(parameters)
         shares = dict.fromkeys(parameters, 0.0)
         for node in box.nodes:
-            for x, slope in zip(graph.inputs[node], graph.slopes[node], strict=True):
+            for x, derivative in zip(graph.inputs[node], graph.partials[node], strict=True):
                 if x in shares:
-                    shares[x] += times(graph.gradients[node], slope)
+                    shares[x] += times(graph.gradients[node], derivative)
         own, total = (text.rms(each) for each in (list(shares.values()), [graph.gradients[x] for x in parameters]))
         return f"adds rms {self.options.number(own, 1)} of {self.options.number(total, 1)}"
 
@@ -189,8 +189,8 @@ class Labels:
         return self._through[box]
 
     @cached_property
-    def _slopes(self) -> list[float]:
-        return list(chain.from_iterable(self.graph.slopes))
+    def _partials(self) -> list[float]:
+        return list(chain.from_iterable(self.graph.partials))
 
     def _values_on(self, link: Link) -> list[int]:
         return np.unique(self.graph.sources[link.edges]).tolist()  # type: ignore[no-any-return]
@@ -198,7 +198,7 @@ class Labels:
     def derivative(self, link: Link) -> float | None:
         """That of the target's result by the one value that a link carries, if there are just those two."""
         if link.target.is_single and len(link.edges) == 1:
-            return float(self._slopes[link.edges[0]])
+            return float(self._partials[link.edges[0]])
         values = self._values_on(link)
         if len(values) > 1 or len(self.view.outputs(link.target)) > 1:
             return None
@@ -207,11 +207,11 @@ class Labels:
     def share(self, link: Link) -> float:
         """The gradient that goes back along a link."""
         graph = self.graph
-        return sum(times(graph.gradients[graph.targets[edge]], self._slopes[edge]) for edge in link.edges.tolist())
+        return sum(times(graph.gradients[graph.targets[edge]], self._partials[edge]) for edge in link.edges.tolist())
 
     def _link(self, link: Link) -> list[Line]:
-        slope, values, number = self.derivative(link), len(self._values_on(link)), self.options.number
-        lines = [] if slope is None else [Line(f"∂ = {number(slope, 1)}", role="backward")]
+        derivative, values, number = self.derivative(link), len(self._values_on(link)), self.options.number
+        lines = [] if derivative is None else [Line(f"∂ = {number(derivative, 1)}", role="backward")]
         if values > 1:
             lines.append(Line(f"{values:,}", style.GREY))
         elif link.target.is_single and len(link.edges) > 1:
@@ -231,7 +231,7 @@ class Labels:
         if not isinstance(options.caption, bool):
             return [text.label(line, 1000) for line in str(options.caption).splitlines()]
         said = {line.words.split()[0] if line.role else "count" for lines in self.of_link.values() for line in lines}
-        notes = ["∂: the derivative of a box by its input" + "." * options.blank] * ("∂" in said)
+        notes = ["∂: the derivative of a box with respect to its input" + "." * options.blank] * ("∂" in said)
         notes[:1] = [x + " (solid +, dashed −, dotted 0, thicker is larger)." * (not options.blank) for x in notes]
         notes += ["adds: one use's share of a gradient."] * ("adds" in said) + ["A grey number counts values."] * (
             "count" in said

@@ -12,8 +12,8 @@ from nn.layers.dense import activation_name
 from nn.parameters import children, walk
 from nn.samples import flatten
 from viz import style, text
+from viz.drawing.forward_pass import ForwardPass
 from viz.drawing.labels import Options
-from viz.drawing.run import Run
 from viz.graph import describe
 from viz.graph.names import indexed
 from viz.style import markup
@@ -34,7 +34,7 @@ def layers_of(model: Any) -> list[list[Neuron]]:
 def _is_chain(model: Any, layers: list[Layer]) -> bool:
     """Only running a user's module can tell."""
     try:
-        run = Run(model, [0.0] * len(layers[0].neurons[0].w), None, mse)
+        run = ForwardPass(model, [0.0] * len(layers[0].neurons[0].w), None, mse)
     except Exception:
         return False  # it takes some other kind of input
     graph, place = run.graph, {id(layer): i for i, layer in enumerate(layers)}
@@ -53,7 +53,9 @@ def _is_chain(model: Any, layers: list[Layer]) -> bool:
     return all(nearest.get(root) == {len(layers) - 1} for root in graph.roots)
 
 
-def network(model: object, layers: list[list[Neuron]], run: Run | None, direction: str | None, options: Options) -> str:
+def network(
+    model: object, layers: list[list[Neuron]], run: ForwardPass | None, direction: str | None, options: Options
+) -> str:
     """The DOT source of the diagram. Every position is fixed, so Graphviz only draws."""
     return _Network(layers, run, direction or "LR", options).source(model)
 
@@ -61,7 +63,7 @@ def network(model: object, layers: list[list[Neuron]], run: Run | None, directio
 class _Network:
     """A small one, with an input, is the textbook figure: every weight and bias is written out, with its gradient."""
 
-    def __init__(self, layers: list[list[Neuron]], run: Run | None, direction: str, options: Options) -> None:
+    def __init__(self, layers: list[list[Neuron]], run: ForwardPass | None, direction: str, options: Options) -> None:
         self.layers, self.run, self.direction, self.options = layers, run, direction, options
         self.widths = widths = [len(layers[0][0].w), *map(len, layers)]
         self.columns = _some(len(widths), _MAX_LAYERS - 2 * bool(run))
@@ -170,7 +172,7 @@ class _Network:
                 height = (1 - along) * self._height(column, i) + along * self._height(column + 1, j)
                 self._note(f"w{column}_{i}_{j}", column + along, height, *self._parameter("w", weight), paper="white")
 
-    def _loss(self, run: Run) -> None:
+    def _loss(self, run: ForwardPass) -> None:
         last, targets = len(self.layers), flatten(run.target)
         is_paired = len(targets) == self.widths[-1] and self.is_small
         numbers = [text.number(x.data if isinstance(x, Value) else x, self.options.digits) for x in targets[:5]]

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from viz import text
 from viz.drawing import cut, engine
+from viz.drawing.autosize import best_fit
 from viz.drawing.diagram import Moment
-from viz.drawing.fitting import best_fit
 from viz.drawing.labels import Labels, Options
 from viz.drawing.view import Box, Link
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 
 _MILLISECONDS = 1400  # for each frame of a GIF
 
 
-def slides(graph: Graph, form: str) -> bytes:
+def slides(graph: NumberedGraph, form: str) -> bytes:
     """The file's content. The graph must have its gradients."""
     views = cut.candidates(graph, cut.focused(graph, None, 0))
     diagram = best_fit(views, Options(reads_grad=False), None, Moment(lambda owner, role: True, (), [" "]))
@@ -60,8 +60,8 @@ def _moments(labels: Labels) -> Iterator[Moment]:
         known.add((link, "backward"))
         if all(other.source is not link.source for other in waiting):
             known.add((link.source, "backward"))
-        slope, sums = labels.derivative(link), "the chain rule runs on each of its edges"
-        if slope is not None:
-            numbers = graph.gradients[view.outputs(link.target)[0]], slope, labels.share(link)
+        derivative, sums = labels.derivative(link), "the chain rule runs on each of its edges"
+        if derivative is not None:
+            numbers = graph.gradients[view.outputs(link.target)[0]], derivative, labels.share(link)
             sums = "upstream {} × local {} = {}".format(*map(text.number, numbers))
         yield moment(f"Backward: from {name(link.target)} to {name(link.source)}", sums, lit=(link, link.source))

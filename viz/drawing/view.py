@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from autograd.arrays import Integers
-from viz.graph.graph import Graph
+from autograd.storage import Integers
+from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
 
 type Kind = Literal["input", "parameter", "outside", "op", "call", "stretch"]
@@ -56,7 +56,7 @@ class Link:
 class View:
     """More than `spread` leaves that feed the same boxes share one."""
 
-    def __init__(self, graph: Graph, computed: Sequence[Box], spread: int) -> None:
+    def __init__(self, graph: NumberedGraph, computed: Sequence[Box], spread: int) -> None:
         self.graph, self.computed = graph, list(computed)
         self.parameters: dict[Box, list[int]] = {}  # those that are folded into a box
         self.shared: list[Box] = []  # leaves whose uses are listed in the boxes that use them

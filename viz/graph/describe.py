@@ -9,13 +9,13 @@ from autograd.source import Span, text_at
 from nn import Layer, Neuron
 from nn.layers.dense import activation_name
 from viz import text
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
 
 _LONGEST_CODE = 48
 
 
-def name(graph: Graph, part: Part, inside: Part | None = None) -> str:
+def name(graph: NumberedGraph, part: Part, inside: Part | None = None) -> str:
     """What a call or a statement is called. Within the module call `inside`, that module's name is left off."""
     if part.kind == "module":
         outer = next((x for x in [inside, *inside.ancestors()] if x.kind == "module"), None) if inside else None
@@ -26,7 +26,7 @@ def name(graph: Graph, part: Part, inside: Part | None = None) -> str:
     return text.label(part.subject.co_name.replace("<module>", "script")) if part.is_call and part.subject else ""
 
 
-def statement(graph: Graph, part: Part) -> str:
+def statement(graph: NumberedGraph, part: Part) -> str:
     """The code of a statement, on one line."""
     tree = part.subject
     if isinstance(tree, ast.Call):
@@ -42,7 +42,7 @@ def statement(graph: Graph, part: Part) -> str:
     return text.label(text_at(graph.tree.file_of[part.subject], span) or "", 60)
 
 
-def noun(graph: Graph, part: Part) -> str:
+def noun(graph: NumberedGraph, part: Part) -> str:
     """What to call one of the repeats of a part."""
     if graph.tree.is_sequence(part):
         return "step"
@@ -51,13 +51,13 @@ def noun(graph: Graph, part: Part) -> str:
     return "sample" if is_outermost and part.kind != "function" else "call" if part.is_call else "item"
 
 
-def repeat(graph: Graph, part: Part) -> str:
+def repeat(graph: NumberedGraph, part: Part) -> str:
     """Such as `step 3`, if a part has repeats."""
     return f"{noun(graph, part)} {part.ordinal}" if part.kind != "op" and len(graph.tree.repeats(part)) > 1 else ""
 
 
 def titles(
-    graph: Graph, part: Part, inside: Part | None = None, numbered: bool = True, with_code: bool = True
+    graph: NumberedGraph, part: Part, inside: Part | None = None, numbered: bool = True, with_code: bool = True
 ) -> tuple[str, str]:
     """A title and a subtitle for a part, from it and from what it amounts to."""
     chain = part.chain()
@@ -98,7 +98,7 @@ def module_summary(module: object) -> str:
     return text.label(activation_name(module.activation) if isinstance(module, Neuron) else type(module).__name__)
 
 
-def marks(graph: Graph, nodes: Sequence[int]) -> str:
+def marks(graph: NumberedGraph, nodes: Sequence[int]) -> str:
     """Units that are off or saturated, and the first NaN."""
     found = Counter(filter(None, map(graph.mark, nodes)))
     units = Counter(graph.nodes[node].op for node in nodes) if found else Counter()

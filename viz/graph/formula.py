@@ -71,13 +71,13 @@ def partials(node: Value, spellings: Sequence[Sequence[str]], symbolic: Sequence
     names = [dict(zip(symbols, terms, strict=True)) for terms in spellings]
     given = [x if source is None else symbol for source, x, symbol in zip(sources, numbers, symbols, strict=False)]
     try:
-        slopes = rule(node).slopes(sources, tuple(given), symbols[-1])
+        found = rule(node).partials_at(sources, tuple(given), symbols[-1])
     except TypeError:  # a custom partial that runs only on floats has no graph to read
         return [(UNKNOWN,) * len(spellings) for source in sources if source is not None]
     if rule(node) in _TEXTBOOK:
-        slopes = _TEXTBOOK[rule(node)](*given, symbols[-1])
-    wanted = [slope for source, slope in zip(sources, slopes, strict=True) if source is not None]
-    return [tuple(_write(slope, spelling)[0] for spelling in names) for slope in wanted]
+        found = _TEXTBOOK[rule(node)](*given, symbols[-1])
+    wanted = [derivative for source, derivative in zip(sources, found, strict=True) if source is not None]
+    return [tuple(_write(derivative, spelling)[0] for spelling in names) for derivative in wanted]
 
 
 def _write(x: Value | float, names: dict[Value, str], depth: int = 0) -> Term:

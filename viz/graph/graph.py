@@ -16,7 +16,7 @@ from viz.graph.tree import Tree
 MAX_EDGES = 3_000_000
 
 
-class Graph:
+class NumberedGraph:
     """Its leaves come first, and then its computed nodes, in the order that they were made. It changes no Value."""
 
     def __init__(
@@ -55,18 +55,18 @@ class Graph:
         self.value = value.tolist()
 
     @cached_property
-    def slopes(self) -> list[list[float]]:
+    def partials(self) -> list[list[float]]:
         """The local derivative on each of `inputs`."""
-        return [[slope for _, slope in local_derivatives(x)] if x.op else [] for x in self.nodes]
+        return [[derivative for _, derivative in local_derivatives(x)] if x.op else [] for x in self.nodes]
 
     def derivatives(self, seeds: dict[int, float], through: Iterable[int]) -> dict[int, float]:
         """The chain rule from some nodes back through others, which are given in forward order."""
-        totals, inputs, slopes = dict(seeds), self.inputs, self.slopes
+        totals, inputs, partials = dict(seeds), self.inputs, self.partials
         for node in sorted(through, reverse=True):
             if upstream := totals.get(node):
-                for x, slope in zip(inputs[node], slopes[node], strict=True):
-                    if slope:
-                        totals[x] = totals.get(x, 0.0) + upstream * slope
+                for x, derivative in zip(inputs[node], partials[node], strict=True):
+                    if derivative:
+                        totals[x] = totals.get(x, 0.0) + upstream * derivative
         return totals
 
     def backpropagate(self, seeds: dict[int, float]) -> None:

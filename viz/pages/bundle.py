@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 
-class Code(str):
+class JavaScript(str):
     """JavaScript from the compiler. Everything else in a page's data is JSON, and so stays text."""
 
     __slots__ = ()
@@ -33,7 +33,7 @@ def _script(name: str, done: set[str]) -> str:
     return needed + re.sub(r"^export ", "", imports.sub("", source), flags=re.MULTILINE)
 
 
-def page(title: str, parts: list[str], entry: str, data: Any, functions: list[Code]) -> str:
+def page(title: str, parts: list[str], entry: str, data: Any, functions: list[JavaScript]) -> str:
     """`parts` name the HTML and CSS files, and `entry` the script. It finds `functions` in the array `generated`."""
     pieces = {
         "TITLE": title,

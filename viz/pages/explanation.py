@@ -8,7 +8,7 @@ from autograd import Value
 from nn.io.files import write_safely
 from viz import text
 from viz.drawing.slides import slides
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.names import Overrides
 from viz.pages import bundle
 from viz.pages.lesson import Lesson
@@ -22,7 +22,7 @@ _TITLE = "Backpropagation, step by step"
 class Explanation:
     """The passes through one graph, as they were when it was made. A notebook shows the page; `str` is a table."""
 
-    def __init__(self, graph: Graph, code: bool, forward: Value | None) -> None:
+    def __init__(self, graph: NumberedGraph, code: bool, forward: Value | None) -> None:
         self._graph, self._code, self._forward = graph, code, forward
 
     @cached_property
@@ -41,7 +41,7 @@ class Explanation:
             return write_safely(path, slides(self._with_gradients(), form))
         return write_safely(path, (self._tables().latex() if form == "tex" else self.html).encode())
 
-    def _with_gradients(self) -> Graph:
+    def _with_gradients(self) -> NumberedGraph:
         if not self._graph.gradients:
             self._graph.backpropagate({self._graph.roots[0]: 1.0})
         return self._graph
@@ -71,7 +71,7 @@ def explain(
     """
     if not isinstance(root, Value):
         raise TypeError(f"explain takes one Value, such as a loss, but got {root!r:.60}")
-    graph = Graph([root], names, "Explain the loss of fewer samples, or a smaller model.", MAX_EDGES)
+    graph = NumberedGraph([root], names, "Explain the loss of fewer samples, or a smaller model.", MAX_EDGES)
     if forward is not None and id(forward) not in graph.index:
         raise ValueError(f"forward must be a Value that the root depends on, but is {forward!r:.60}")
     return Explanation(graph, code, forward)

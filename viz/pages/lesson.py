@@ -10,7 +10,7 @@ import numpy as np
 
 from autograd import Value, branches
 from autograd.branches import Sketch
-from autograd.check import wrong_rules
+from autograd.checks.gradients import wrong_rules
 from autograd.graph import operands, rule, serial
 from autograd.interface import javascript
 from autograd.op import Op
@@ -18,9 +18,9 @@ from autograd.source import span_at
 from viz import text
 from viz.graph import describe, formula
 from viz.graph.code import has_text, text_of
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
-from viz.pages.bundle import Code, number
+from viz.pages.bundle import JavaScript, number
 
 _ROOMY, _MOST_BOXES, _CHUNK = 20, 24, 10  # computed boxes on a screen: with statements opened; at all; in a stretch
 _LONGEST_RULE = 64  # inputs
@@ -29,9 +29,9 @@ _LONGEST_RULE = 64  # inputs
 class Lesson:
     """`data` refers to `functions` by their places."""
 
-    def __init__(self, graph: Graph, shows_code: bool) -> None:
+    def __init__(self, graph: NumberedGraph, shows_code: bool) -> None:
         self._graph, self._shows_code = graph, shows_code
-        self.functions: list[Code] = []
+        self.functions: list[JavaScript] = []
         self._kinds: dict[Hashable, tuple[int, dict[str, Any]]] = {}
         self._compiled: dict[tuple[Op, int], int | None] = {}
         self._statements: dict[ast.stmt, str] = {}
@@ -77,7 +77,7 @@ class Lesson:
         if (op, inputs) not in self._compiled:
             pair = javascript.op_functions(op, inputs)
             self._compiled[op, inputs] = pair and len(self.functions)
-            self.functions += map(Code, pair or ())
+            self.functions += map(JavaScript, pair or ())
         return self._compiled[op, inputs]
 
     def _kind(self, node: Value) -> tuple[int, dict[str, Any]]:
@@ -192,7 +192,7 @@ def _stretch(boxes: list[Any], start: int) -> Any:
 
 
 def _recorded(node: Value, out: float) -> dict[str, Any]:
-    """For a custom op that only Python can run: its numbers, and its slopes both by its rule and as measured."""
+    """For a custom op that only Python can run: its numbers, and its partials both by its rule and as measured."""
     op, (_, numbers) = rule(node), operands(node)
     measured = []
     for i, x in enumerate(numbers):
@@ -202,5 +202,5 @@ def _recorded(node: Value, out: float) -> dict[str, Any]:
             measured.append(number((high - low) / (2 * step)))
         except Exception:
             measured.append("NaN")
-    slopes = [number(slope or 0.0) for slope in op.slopes(operands(node)[0], numbers, out)]
-    return {"value": number(out), "inputs": list(map(number, numbers)), "slopes": slopes, "measured": measured}
+    partials = [number(derivative or 0.0) for derivative in op.partials_at(operands(node)[0], numbers, out)]
+    return {"value": number(out), "inputs": list(map(number, numbers)), "partials": partials, "measured": measured}

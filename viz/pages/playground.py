@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import nn
-from autograd.arrays import Vector
-from autograd.interface import Executable, Rows, javascript, with_stand_ins
+from autograd.interface import Executable, Rows, javascript, with_proxies
+from autograd.storage import Vector
 from autograd.value import as_value
 from nn.io import checkpoint, columns, state
 from nn.io.files import write_safely
@@ -23,10 +23,10 @@ from nn.training.data import dataset
 from nn.training.fitting import held_out_rows, optimizer_for
 from nn.training.running import Loss, Task
 from viz import text
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 from viz.graph.names import indexed
 from viz.pages import bundle
-from viz.pages.bundle import Code, number
+from viz.pages.bundle import JavaScript, number
 from viz.pages.lesson import Lesson
 
 MAX_WEIGHTS, MAX_NUMBERS, MAX_EDGES = 10_000, 200_000, 200_000
@@ -69,7 +69,7 @@ def playground(
     functions = list(lesson.functions)
 
     def add(source: str) -> int:
-        functions.append(Code(source))
+        functions.append(JavaScript(source))
         return len(functions) - 1
 
     def compiled(executable: Executable, source: str) -> dict[str, Any]:
@@ -123,12 +123,14 @@ def _table(rows: Rows) -> list[list[float]]:
     return np.hstack([column.numbers for column in rows.columns], dtype=np.float64).tolist()  # type: ignore[no-any-return]
 
 
-def _lesson(model: Any, loss: Loss, rows: Rows, code: bool) -> tuple[Lesson, Graph, list[Any]]:
+def _lesson(model: Any, loss: Loss, rows: Rows, code: bool) -> tuple[Lesson, NumberedGraph, list[Any]]:
     """The graph of the first row, whose leaves the page then sets for any other."""
-    x, y = (with_stand_ins(column.shapes[0], column.numbers[0]) for column in rows.columns)
+    x, y = (with_proxies(column.shapes[0], column.numbers[0]) for column in rows.columns)
     with mode(False, switched_by_hand(modules_of(model))):
         root = as_value(loss(model(x), y))
-    graph = Graph([root], {"x": x, "target": y, "loss": root}, "Give the playground a smaller model.", MAX_EDGES)
+    graph = NumberedGraph(
+        [root], {"x": x, "target": y, "loss": root}, "Give the playground a smaller model.", MAX_EDGES
+    )
     return Lesson(graph, code), graph, [*flatten(x), *flatten(y)]
 
 
@@ -168,7 +170,7 @@ def _optimizer(title: str, optimizer: nn.Optimizer, add: Any) -> dict[str, Any]:
     }
 
 
-def _neurons(graph: Graph, place: dict[int, int]) -> list[list[Any]]:
+def _neurons(graph: NumberedGraph, place: dict[int, int]) -> list[list[Any]]:
     """Layer by layer: each neuron's node, and for each of its inputs, that node and the place of its weight."""
     layers: dict[object, list[Any]] = {}
     for part in graph.tree.calls:

@@ -9,7 +9,7 @@ from autograd import Step, Value, forward_steps, steps
 from autograd.graph import operands, result
 from viz import text
 from viz.graph import formula
-from viz.graph.graph import Graph
+from viz.graph.graph import NumberedGraph
 
 _GREEK = {  # the letters that LaTeX has commands for
     letter: f"$\\{name.title() if letter.isupper() else name}$"
@@ -34,7 +34,7 @@ class _Table(NamedTuple):
 class Tables:
     """In forward mode if there is a Value to go `by`, and else in reverse mode."""
 
-    def __init__(self, graph: Graph, by: Value | None) -> None:
+    def __init__(self, graph: NumberedGraph, by: Value | None) -> None:
         self._graph, self._by = graph, by
 
     @cached_property
@@ -90,10 +90,15 @@ class Tables:
             second = _Table("Backward", header, self._rows(steps(root), False), 3)
         else:
             second = _Table(
-                f"Tangents by {names[id(self._by)]}", header, self._rows(forward_steps(root, self._by), True), 3
+                f"Tangents with respect to {names[id(self._by)]}",
+                header,
+                self._rows(forward_steps(root, self._by), True),
+                3,
             )
-        gradients = [[names[id(x)], text.number(slope)] for x, slope in zip(leaves, graph.gradients, strict=False)]
-        third = _Table(f"Gradients of {names[id(root)]} ({passes})", ["by", "gradient"], gradients, 1)
+        gradients = [
+            [names[id(x)], text.number(derivative)] for x, derivative in zip(leaves, graph.gradients, strict=False)
+        ]
+        third = _Table(f"Gradients of {names[id(root)]} ({passes})", ["with respect to", "gradient"], gradients, 1)
         return [_Table("Forward", ["name", "is", "value"], forward, 2), second, third]
 
     def plain(self) -> str:

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
-from autograd.compiler.backends import forms
-from autograd.compiler.backends.forms import Emitted, Emitter
-from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product, Program
+from autograd.compiler.backends import decompositions
+from autograd.compiler.backends.decompositions import Emitted, Emitter
+from autograd.compiler.ir.program import Instruction, Lookup, Loop, Map, Product, Program
+from autograd.compiler.ir.terms import fold, rebuilt
 from autograd.compiler.passes.pipeline import optimise
-from autograd.compiler.terms import fold, rebuilt
 from autograd.custom import CustomOp
 from autograd.op import OPS, Op, real
+from autograd.storage import Integers
 
 _TEMPLATES: dict[Any, str] = {
     rules.add: "{}+{}", rules.sub: "{}-{}", rules.mul: "{}*{}", rules.div: "{}/{}",
-    rules.neg: "-{}", forms.fmod: "{}%{}",
+    rules.neg: "-{}", decompositions.fmod: "{}%{}",
     rules.less: "+({}<{})", rules.less_equal: "+({}<={})", rules.greater: "+({}>{})", rules.equal: "+({}==={})",
     rules.greater_equal: "+({}>={})", rules.not_equal: "+({}!=={})", rules.both: "+({}!==0&&{}!==0)",
     rules.either: "+({}!==0||{}!==0)", rules.negation: "+({}===0)", rules.where: "{}!==0?{}:{}",
@@ -63,14 +63,14 @@ def _function(parameters: str, inputs: Sequence[str], body: Callable[..., Any]) 
 
 
 def op_functions(op: Op, inputs: int) -> tuple[str, str] | None:
-    """`x => value` and `(x, out) => slopes`, where x is an array; or None, for a custom op that only Python can run."""
+    """`x => value` and `(x, out) => partials`, where x is an array; or None, if only Python can run the op."""
     xs = [f"x[{i}]" for i in range(inputs)]
 
-    def slopes(*terms: Any) -> list[Any]:
-        return [partial(*terms) for partial in op.partials] or list(op.slopes((), terms[:-1], terms[-1]))
+    def partials(*terms: Any) -> list[Any]:
+        return [partial(*terms) for partial in op.partials] or list(op.partials_at((), terms[:-1], terms[-1]))
 
     try:
-        return _function("x", xs, op), _function("x,out", [*xs, "out"], slopes)
+        return _function("x", xs, op), _function("x,out", [*xs, "out"], partials)
     except Exception:
         if isinstance(op, CustomOp):
             return None

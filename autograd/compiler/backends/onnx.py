@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Floats, Integers
-from autograd.compiler import evaluator
-from autograd.compiler.backends import forms
-from autograd.compiler.backends.forms import Emitted, Emitter
-from autograd.compiler.ir import IDENTITY, Lookup, Loop, Map, Product, Program, Simple, unrolled
+from autograd.compiler.backends import decompositions
+from autograd.compiler.backends.decompositions import Emitted, Emitter
+from autograd.compiler.ir import interpreter
+from autograd.compiler.ir.program import IDENTITY, Lookup, Loop, Map, Product, Program, Simple, unrolled
+from autograd.compiler.ir.terms import fold, rebuilt
 from autograd.compiler.passes.initialise import initialise
-from autograd.compiler.terms import fold, rebuilt
+from autograd.storage import Floats, Integers
 
 _OPSET, _IR_VERSION = 17, 8
 _ARITHMETIC: dict[Any, str] = {
@@ -73,7 +73,7 @@ class _Writer(Emitter):
             program, code=tuple(before), inputs={"weights": program.inputs["weights"]}, outputs={"all": uniform}
         )
         self._numbers = np.zeros(len(program.block))
-        self._numbers[uniform] = evaluator.evaluate(initialise(setup), {"weights": weights})["all"]
+        self._numbers[uniform] = interpreter.evaluate(initialise(setup), {"weights": weights})["all"]
 
         # Each varying slot is a column of one of these tensors.
         self._tensors: list[tuple[str, int]] = []
@@ -181,7 +181,7 @@ class _Writer(Emitter):
             return Emitted(self, (self.node("Where", self._truth(args[0]), *map(self.number, args[1:])), False))
         if op in _LOGIC:
             return Emitted(self, (self.node(_LOGIC[op], *map(self._truth, args)), True))
-        if op is forms.fmod:
+        if op is decompositions.fmod:
             return Emitted(self, (self.node("Mod", *map(self.number, args), fmod=1), False))
         kind = _ARITHMETIC.get(op) or _COMPARISONS.get(op)
         return kind and Emitted(self, (self.node(kind, *map(self.number, args)), op in _COMPARISONS))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograd.arrays import Integers
-from autograd.compiler.ir import LINE, Map, Program
-from autograd.compiler.terms import loads
+from autograd.compiler.ir.program import LINE, Map, Program
+from autograd.compiler.ir.terms import loads
+from autograd.storage import Integers
 
 _MOST_STATEMENTS = 8  # of a Map, that are looked at
 

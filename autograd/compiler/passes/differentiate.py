@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
 from autograd.compiler.errors import TraceError
-from autograd.compiler.ir import (
+from autograd.compiler.ir.program import (
     Instruction,
     Lookup,
     Loop,
@@ -27,9 +26,10 @@ from autograd.compiler.ir import (
     mask,
     round_of_each,
 )
-from autograd.compiler.terms import Apply, Load, Symbol, Term, walk
+from autograd.compiler.ir.terms import Apply, Load, Symbol, Term, walk
 from autograd.custom import CustomOp
 from autograd.op import Op, real
+from autograd.storage import Integers
 
 
 class _OnFloats(CustomOp):
@@ -37,7 +37,7 @@ class _OnFloats(CustomOp):
 
 
 def reverse(program: Program, of: str, by: str, *, careful: bool, seeds_vary: bool = False) -> Program:
-    """Add the input "seed", a gradient for the output `of`, and the output "gradient", by the input `by`.
+    """Add the input "seed", a gradient for the output `of`, and the output "gradient", with respect to the input `by`.
 
     `careful` lets zero win over NaN, as `backward` does. That is slower, and matters only if the result has a NaN.
     With `seeds_vary`, the rows are so many seeds for one uniform computation.
@@ -106,13 +106,13 @@ class _Twins:
     def _spread(self, instruction: Simple, whole: bool) -> None:
         if isinstance(instruction, Map):
             for statement in instruction.statements:
-                for index, _ in self.slopes(statement):
+                for index, _ in self.partials_at(statement):
                     self.active[statement.target if whole else statement.target[self.active[index]]] = True
         elif any(self.active[index].any() for index in instruction.reads[: 1 + isinstance(instruction, Product)]):
             self.active[instruction.writes[0]] = True
 
-    def slopes(self, statement: Statement) -> list[tuple[Integers, Term]]:
-        """The derivative of a statement's value by each active load within it."""
+    def partials_at(self, statement: Statement) -> list[tuple[Integers, Term]]:
+        """The derivative of a statement's value with respect to each active load within it."""
         terms = walk([statement.value])
         moving = {id(term) for term in terms if isinstance(term, Load) and self.active[term.index].any()}
         for term in terms:
@@ -124,8 +124,8 @@ class _Twins:
                 # The result is in its slot already, unless others were combined with it.
                 out = Load(statement.target) if term is statement.value and statement.combine is None else term
                 for place, arg in enumerate(term.args):
-                    if id(arg) in moving and not _is(slope := _slope(term.op, place, *term.args, out), 0):
-                        part = self._product(totals[id(term)], slope)
+                    if id(arg) in moving and not _is(derivative := _gradient(term.op, place, *term.args, out), 0):
+                        part = self._product(totals[id(term)], derivative)
                         totals[id(arg)] = totals[id(arg)] + part if id(arg) in totals else part
         reached = totals.keys() & moving
         return [(term.index, totals[id(term)]) for term in terms if isinstance(term, Load) and id(term) in reached]
@@ -152,7 +152,10 @@ class _Twins:
         match instruction:
             case Map(statements, bounds):
                 for statement in statements:
-                    if parts := [self._product(Load(index + size), slope) for index, slope in self.slopes(statement)]:
+                    if parts := [
+                        self._product(Load(index + size), derivative)
+                        for index, derivative in self.partials_at(statement)
+                    ]:
                         tangent = self._product(sum(parts[1:], parts[0]), self._share(statement))
                         yield assign(statement.target + size, tangent, add, bounds)
             case Product(out, a, b, _, bounds):
@@ -190,9 +193,9 @@ class _Twins:
         match instruction:
             case Map((statement,), bounds):
                 upstream = self._product(Load(statement.target + size), self._share(statement))
-                for index, slope in self.slopes(statement):
+                for index, derivative in self.partials_at(statement):
                     wanted[index] = True
-                    yield assign(index + size, self._product(upstream, slope), add, bounds)
+                    yield assign(index + size, self._product(upstream, derivative), add, bounds)
             case Product(out, a, b, _, bounds):
                 wanted[a] = wanted[b] = True
                 if (moving := self.active[b].any(axis=0)).any():
@@ -208,7 +211,7 @@ def _is(term: Any, number: float) -> bool:
     return not isinstance(term, Symbol) and term == number
 
 
-def _slope(op: Op, place: int, *terms: Any) -> Any:
+def _gradient(op: Op, place: int, *terms: Any) -> Any:
     if isinstance(op, _OnFloats):
         raise TraceError(
             f"a partial of the op {op.name!r} runs only on floats, so it cannot be differentiated again. "
@@ -217,11 +220,11 @@ def _slope(op: Op, place: int, *terms: Any) -> Any:
     if op is rules.relu:  # its slope is the same at its result, so its input need not be kept
         return rules.step(terms[-1])
     try:
-        slope = op.partials[place](*terms)
-        return slope if isinstance(slope, Symbol) else real(slope)
+        derivative = op.partials[place](*terms)
+        return derivative if isinstance(derivative, Symbol) else real(derivative)
     except Exception:
         if not isinstance(op, CustomOp):
             raise
-        return _OnFloats(op.name, lambda *numbers: op.slope(op.partials[place], *numbers), *[rules.flat] * len(terms))(
-            *terms
-        )
+        return _OnFloats(
+            op.name, lambda *numbers: op.partial_at(op.partials[place], *numbers), *[rules.flat] * len(terms)
+        )(*terms)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd.compiler.graph import VECTOR, Graph
+from autograd.compiler.ir.graph import VECTOR, Graph
 from autograd.reductions import DOT, TAKE
 
 _MOST_GROUPS = 600  # each costs machine code, so beyond this only the op counts, and not the place in the code

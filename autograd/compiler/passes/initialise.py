@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
-from autograd.compiler.ir import (
+from autograd.compiler.ir.program import (
     IDENTITY,
     Instruction,
     Lookup,
@@ -23,6 +22,7 @@ from autograd.compiler.ir import (
     mask,
     round_of_each,
 )
+from autograd.storage import Integers
 
 
 def initialise(program: Program) -> Program:

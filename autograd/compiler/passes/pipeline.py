@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from autograd import rules
-from autograd.compiler.ir import Program, assign
+from autograd.compiler.ir.program import Program, assign
+from autograd.compiler.ir.terms import Load
 from autograd.compiler.passes.allocate import allocate
-from autograd.compiler.passes.carry import carry_tangents
+from autograd.compiler.passes.dead_code import eliminate_dead_code
 from autograd.compiler.passes.differentiate import forward, reverse
 from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
-from autograd.compiler.passes.peel import peel_loops
-from autograd.compiler.passes.prune import prune
-from autograd.compiler.passes.slopes import keep_slopes
+from autograd.compiler.passes.loops.carry import carry_tangents
+from autograd.compiler.passes.loops.peel import peel_loops
+from autograd.compiler.passes.partials import keep_partials
 from autograd.compiler.passes.thin import thin_products_as_maps
-from autograd.compiler.terms import Load
 
 
 def optimise(program: Program) -> Program:
     """A program that is ready for a back end."""
-    return allocate(prune(fuse(initialise(prune(program)))))
+    return allocate(eliminate_dead_code(fuse(initialise(eliminate_dead_code(program)))))
 
 
 def for_one_row(program: Program, variables: int = 0) -> Program:
-    """With a single row, every slot is uniform. Derivatives are taken by its first numbers, the "variables"."""
+    """With a single row, every slot is uniform. Its first numbers are the "variables" of any derivative."""
     inputs = program.inputs | {"variables": program.inputs["row"][:variables]}
     return peel_loops(thin_products_as_maps(replace(program, varying=np.zeros_like(program.varying), inputs=inputs)))
 
@@ -35,7 +35,7 @@ def mean_gradient(program: Program, careful: bool) -> Program:
     Each row counts by its "seed".
     """
     results, missed = program.outputs["results"], program.outputs["missed"]
-    program = replace(keep_slopes(peel_loops(program)), outputs={"loss": results[:1]})
+    program = replace(keep_partials(peel_loops(program)), outputs={"loss": results[:1]})
     program = reverse(program, "loss", "weights", careful=careful)
     program, totals = program.with_block(len(results) + 1, varying=False)
     summed = np.append(results, missed)
@@ -47,7 +47,7 @@ def mean_gradient(program: Program, careful: bool) -> Program:
 
 
 def jacobian(program: Program, careful: bool) -> Program:
-    """For one row: the derivatives of each result by each variable, in whichever way is quickest."""
+    """For one row: the derivatives of each result with respect to each variable, in whichever way is quickest."""
     results, variables = len(program.outputs["results"]), len(program.inputs["variables"])
     if not careful and (carried := carry_tangents(program)):
         return carried
@@ -75,4 +75,4 @@ def jacobian_columns(program: Program, careful: bool) -> Program:
 
 def hessian_columns(program: Program, careful: bool) -> Program:
     """For one row: the "tangent" of the gradient in each of many "direction"s."""
-    return forward(prune(gradient(program, careful)), "gradient", "variables", careful=careful)
+    return forward(eliminate_dead_code(gradient(program, careful)), "gradient", "variables", careful=careful)

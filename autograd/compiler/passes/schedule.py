@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
-from autograd.compiler.graph import CONSTANT, INPUT, WEIGHT, Graph
-from autograd.compiler.ir import Instruction, Lookup, Loop, Product, Program, Simple, assign
+from autograd.compiler.ir.graph import CONSTANT, INPUT, WEIGHT, Graph
+from autograd.compiler.ir.program import Instruction, Lookup, Loop, Product, Program, Simple, assign
+from autograd.compiler.ir.terms import Load, Term
 from autograd.compiler.passes.groups import Group, group
 from autograd.compiler.passes.sums import gather_sums
-from autograd.compiler.terms import Load, Term
 from autograd.reductions import DOT, MAX, MIN, SUM, TAKE
+from autograd.storage import Integers
 from autograd.value import Value
 
 _COMBINE = {SUM: rules.add, DOT: rules.add, TAKE: rules.add, MAX: rules.maximum, MIN: rules.minimum}

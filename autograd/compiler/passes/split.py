@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
-from autograd.compiler.ir import LINE, Instruction, Product, Program, Reindex, assign, halves, mask
-from autograd.compiler.terms import Load
+from autograd.compiler.ir.program import LINE, Instruction, Product, Program, Reindex, assign, halves, mask
+from autograd.compiler.ir.terms import Load
+from autograd.storage import Integers
 
 _WORTH_SPLITTING = 1 << 20  # multiplications
 _FEWEST_INPUTS = 64

@@ -7,7 +7,7 @@ weight × input make one row of a matrix product.
 from collections import Counter
 
 from autograd import rules
-from autograd.compiler.graph import CONSTANT, VECTOR, Graph
+from autograd.compiler.ir.graph import CONSTANT, VECTOR, Graph
 from autograd.reductions import DOT, MAX, SHIFT, SUM
 
 # A sum is long if a loop adds five terms, or two terms have weights. One that is written out, as in a Runge–Kutta step,

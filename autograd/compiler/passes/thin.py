@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from autograd import rules
-from autograd.arrays import Integers
-from autograd.compiler.ir import Instruction, Product, Program, assign, mask
-from autograd.compiler.terms import Load
+from autograd.compiler.ir.program import Instruction, Product, Program, assign, mask
+from autograd.compiler.ir.terms import Load
+from autograd.storage import Integers
 
 _THIN, _LONG = 8, 64
 

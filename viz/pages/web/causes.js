@@ -56,7 +56,7 @@ export function caveats() {
     operandsOf(node).some((x, i) => Math.abs(x - Number(data.fixed[node].inputs[i])) > 1e-9 * Math.abs(x)));
   return [
     turned && warning(`With these numbers the program would take another branch on line ${turned[0]}. This graph is still the one that it took.`),
-    stuck && warning(`Only Python can run the op ${kindOf(stuck).op}, so ${fullName(stuck)} and its slopes are fixed at their first numbers.`),
+    stuck && warning(`Only Python can run the op ${kindOf(stuck).op}, so ${fullName(stuck)} and its partials are fixed at their first numbers.`),
   ];
 }
 

@@ -1,4 +1,4 @@
-// The graph and its live numbers. Each op's value and slopes come from Python, in `generated`.
+// The graph and its live numbers. Each op's value and partials come from Python, in `generated`.
 
 import { data, range, signed, format } from "./dom.js";
 
@@ -63,7 +63,7 @@ export function recompute(by) {
   runForward(values);
   gradients.fill(0)[root] = tangents.fill(0)[by] = 1;
   for (let node = leafCount; node < nodeCount; node++) {
-    locals.set(data.fixed[node]?.slopes.map(Number) ?? generated[kindOf(node).functions + 1](operandsOf(node), values[node]), firstEdge[node]);
+    locals.set(data.fixed[node]?.partials.map(Number) ?? generated[kindOf(node).functions + 1](operandsOf(node), values[node]), firstEdge[node]);
   }
   for (let edge = 0; edge < sourceOf.length; edge++) {
     if (sourceOf[edge] >= 0) tangents[targetOf[edge]] += times(tangents[sourceOf[edge]], locals[edge]);

@@ -49,7 +49,7 @@ export const tell = {
     ? [
       heading(`Forward mode, by ${nameOf(state.by)}`),
       maths(`${partialOf(state.by, state.by)} = `, answer(1)),
-      paragraph("Each value now gets its tangent: its derivative by this one input. Click another input to go by that."),
+      paragraph("Each value now gets its tangent: its derivative with respect to this one input. Click another input to choose it."),
       passWords(),
     ]
     : [
@@ -71,7 +71,7 @@ export const tell = {
   edge({ node, edge }) {
     const [input, rule] = [sourceOf[edge], ruleOf(edge)];
     const spellings = [...new Set([inSymbols(rule, node, nameOf), inNumbers(rule, node), format(locals[edge])])].filter(Boolean);
-    // In x · x each edge carries only its own part of the derivative by x.
+    // In x · x each edge carries only its own part of the derivative with respect to x.
     const twins = edgesInto(node).filter(other => sourceOf[other] === input);
     const symbol = partialOf(node, input) + (twins.length > 1 ? ` (use ${twins.indexOf(edge) + 1})` : "");
     const joint = twins.length > 1 ? ` takes ${nameOf(input)} ${twins.length} times, and the parts add. This part is` : ", so";

@@ -43,7 +43,7 @@ export function tellWhy() {
   return [
     heading(`Why ${partialOf(root, node)} = `, element("span", { id: "gradient" }, format(gradients[node]))),
     zeroWords(node) && paragraph(zeroWords(node)),
-    node === root ? paragraph("It is the root: its derivative by itself is 1.") : [nudgeCheck(node), pathTable(node)],
+    node === root ? paragraph("It is the root: its derivative with respect to itself is 1.") : [nudgeCheck(node), pathTable(node)],
   ];
 }
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from autograd import rules, special
-from autograd.compiler.backends import forms
-from autograd.compiler.backends.forms import Emitted, Emitter
+from autograd.compiler.backends import decompositions
+from autograd.compiler.backends.decompositions import Emitted, Emitter
 from autograd.compiler.backends.llvm import vector_math
 from autograd.compiler.backends.llvm.builder import Builder, Register
 from autograd.custom import CustomOp
@@ -18,16 +18,18 @@ _PREDICATES: dict[Any, str] = {
     rules.equal: "oeq", rules.not_equal: "une",
 }  # fmt: skip
 _INTRINSICS: dict[Any, str] = {
-    rules.absolute: "fabs", rules.sqrt: "sqrt", rules.floor: "floor", forms.copysign: "copysign", forms.fma: "fmuladd",
+    rules.absolute: "fabs", rules.sqrt: "sqrt", rules.floor: "floor", decompositions.copysign: "copysign",
+    decompositions.fma: "fmuladd",
 }  # fmt: skip
 
 # The C library has these, for one number at a time. Python calls the same functions.
 _C_LIBRARY = {
-    rules.exp, rules.log, rules.tanh, rules.log1p, rules.expm1, forms.erfc, rules.log2, rules.log10, rules.power,
+    rules.exp, rules.log, rules.tanh, rules.log1p, rules.expm1, decompositions.erfc, rules.log2, rules.log10,
+    rules.power,
     rules.sin, rules.cos, rules.tan, rules.asin, rules.acos, rules.atan, rules.atan2, rules.hypot, rules.sinh,
-    rules.cosh, rules.asinh, rules.acosh, rules.atanh, special.erf, special.lgamma, forms.fmod,
+    rules.cosh, rules.asinh, rules.acosh, rules.atanh, special.erf, special.lgamma, decompositions.fmod,
 }  # fmt: skip
-_QUICKER_AS_FORMS = {rules.log1p, rules.expm1, forms.erfc}  # on vectors
+_QUICKER_DECOMPOSED = {rules.log1p, rules.expm1, decompositions.erfc}  # on vectors
 
 
 def vector(width: int, item: str = "double") -> str:
@@ -114,8 +116,8 @@ class Arithmetic(Emitter):
 
     def emit(self, op: Any, *args: Any) -> Any:
         width = max(width_of(x.handle) for x in args if isinstance(x, Emitted))
-        if width > 1 and op in vector_math.FORMS:
-            return vector_math.FORMS[op](*args)
+        if width > 1 and op in vector_math.DECOMPOSITIONS:
+            return vector_math.DECOMPOSITIONS[op](*args)
         found = self._instruction(op, args, width)
         return found and Emitted(self, found)
 
@@ -147,7 +149,7 @@ class Arithmetic(Emitter):
             for operation, operand in vector_math.ON_BITS[op]:
                 bits = b.binary(operation, bits, literal(operand, width, "i64"))
             return b.cast("bitcast", bits, vector(width))
-        if isinstance(op, CustomOp) or (op in _C_LIBRARY and (width == 1 or op not in _QUICKER_AS_FORMS)):
+        if isinstance(op, CustomOp) or (op in _C_LIBRARY and (width == 1 or op not in _QUICKER_DECOMPOSED)):
             by_lane = zip(*map(self.lanes, numbers()), strict=True)
             return self.joined([self._call_out(op, list(lane)) for lane in by_lane])
         return None

@@ -49,7 +49,7 @@ def host() -> Target:
     return Target(llvm.get_host_cpu_name(), features.flatten(), width, 32 if has_many else 16)
 
 
-class Code:
+class MachineCode:
     """Machine code. It is freed with this object."""
 
     def __init__(self, text: str, target: Target) -> None:
@@ -72,9 +72,9 @@ def _free(engine: Any, context: Any) -> None:
 
 
 @lru_cache(maxsize=16)
-def machine_code(text: str, target: Target) -> Code:
+def machine_code(text: str, target: Target) -> MachineCode:
     """A model that is traced again, or another of the same shape, gives the same text."""
-    return Code(text, target)
+    return MachineCode(text, target)
 
 
 class _Failures(threading.local):

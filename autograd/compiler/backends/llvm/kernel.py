@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograd.arrays import Integers
 from autograd.compiler.backends.llvm.arithmetic import Arithmetic
 from autograd.compiler.backends.llvm.builder import Builder, Integer, Register
-from autograd.compiler.ir import LINE, Program
+from autograd.compiler.ir.program import LINE, Program
 from autograd.custom import CustomOp
+from autograd.storage import Integers
 
 MEMORY, TABLES, ROUND = Register("double*", "%memory"), Register("i32*", "%tables"), Register("i64", "%round")
 
@@ -29,7 +29,7 @@ class Target(NamedTuple):
 
 
 @dataclass
-class Layout:
+class MemoryLayout:
     """What the functions of one module share. A varying slot is `lanes` doubles side by side, one for each row."""
 
     program: Program
@@ -64,7 +64,7 @@ class Layout:
 class Kernel:
     """One function. A `shared` one takes its addresses as arguments, so that all of one shape are the same code."""
 
-    def __init__(self, layout: Layout, shared: bool = False, thread: int = 0) -> None:
+    def __init__(self, layout: MemoryLayout, shared: bool = False, thread: int = 0) -> None:
         self.layout, self.b, self._shared, self.thread = layout, Builder(), shared, thread
         self.math = Arithmetic(self.b, layout.declarations, layout.callback)
         self.arguments: list[int] = []

@@ -3,7 +3,7 @@
 from autograd import rules
 from autograd.compiler.backends.llvm.kernel import ROUND, Address, Kernel
 from autograd.compiler.backends.llvm.maps import store
-from autograd.compiler.ir import Lookup
+from autograd.compiler.ir.program import Lookup
 
 
 def emit_lookup(kernel: Kernel, instruction: Lookup) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import Floats, Integers
 from autograd.compiler.backends.llvm import helper, jit
-from autograd.compiler.backends.llvm.kernel import Layout, Target
+from autograd.compiler.backends.llvm.kernel import MemoryLayout, Target
 from autograd.compiler.backends.llvm.module import ModuleWriter, Update
 from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.backends.llvm.ports import Ports
-from autograd.compiler.ir import Program, work
+from autograd.compiler.ir.program import Program, work
 from autograd.custom import CustomOp
+from autograd.storage import Floats, Integers
 
 _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _CALL_WORK = 1 << 28  # some tens of milliseconds: Python can act on Ctrl-C only between calls
@@ -40,7 +40,7 @@ def address_of(array: Any) -> int:
 class Memory:
     """The slots of one program. Each thread has its own."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: MemoryLayout) -> None:
         block = np.zeros(layout.mailbox + helper.MAILBOX_SIZE + 8)
         self.numbers = block[-block.ctypes.data % 64 // 8 :]  # so that no vector straddles two cache lines
         for copy in range(layout.copies):
@@ -65,7 +65,7 @@ class Machine:
         """`lanes` is how many rows it works on at once."""
         target = target or jit.host()
         self.program, self.ports, self._callbacks = program, ports, dict[CustomOp, Any]()
-        self.layout = layout = Layout(
+        self.layout = layout = MemoryLayout(
             program, target, lanes or lanes_for(program, None, target), self._callback, mirror, outside
         )
         writer = ModuleWriter(layout, update.helped if update else frozenset())

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays import Integers
-from autograd.compiler.backends.forms import Emitted
+from autograd.compiler.backends.decompositions import Emitted
 from autograd.compiler.backends.llvm.arithmetic import literal, vector, width_of
 from autograd.compiler.backends.llvm.builder import Integer, Register
 from autograd.compiler.backends.llvm.kernel import ROUND, Address, Kernel
-from autograd.compiler.ir import IDENTITY, Map, Statement
-from autograd.compiler.terms import Load, fold
+from autograd.compiler.ir.program import IDENTITY, Map, Statement
+from autograd.compiler.ir.terms import Load, fold
+from autograd.storage import Integers
 
 
 def emit_map(kernel: Kernel, instruction: Map) -> None:

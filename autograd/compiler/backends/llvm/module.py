@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograd.arrays import Integers
 from autograd.compiler.backends.llvm import helper
 from autograd.compiler.backends.llvm.arithmetic import literal
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
-from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Kernel, Layout
+from autograd.compiler.backends.llvm.kernel import MEMORY, ROUND, TABLES, Kernel, MemoryLayout
 from autograd.compiler.backends.llvm.lookups import emit_lookup
 from autograd.compiler.backends.llvm.maps import emit_map
 from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, TOTAL, Ports, collect, copy_out, feed
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
 from autograd.compiler.backends.llvm.sparse import SparseWriter
-from autograd.compiler.ir import Instruction, Lookup, Loop, Map, Product
+from autograd.compiler.ir.program import Instruction, Lookup, Loop, Map, Product
+from autograd.storage import Integers
 
 _BOUNDS = Register("i64*", "%bounds")
 _FEW = 6  # addresses, which fit in registers, and so cost nothing as arguments
@@ -37,7 +37,7 @@ class Update(NamedTuple):
 class ModuleWriter:
     """Writes `run(memory, tables, rows, order, count, total, results)`; and, given an update, `descend`."""
 
-    def __init__(self, layout: Layout, helped: frozenset[Instruction]) -> None:
+    def __init__(self, layout: MemoryLayout, helped: frozenset[Instruction]) -> None:
         self._layout, self._helped = layout, helped
         self._functions: dict[str, str] = {}  # the name of each distinct text
         self.has_jobs = layout.copies > 1 or bool(helped)  # for a helper

@@ -10,14 +10,14 @@ from itertools import product as combinations
 from typing import Any
 
 from autograd import rules
-from autograd.compiler.backends.forms import fma
+from autograd.compiler.backends.decompositions import fma
 from autograd.compiler.backends.llvm.arithmetic import literal, vector, width_of
 from autograd.compiler.backends.llvm.builder import Integer, Register
 from autograd.compiler.backends.llvm.kernel import ROUND, Address, Coordinate, Kernel
 from autograd.compiler.backends.llvm.maps import run_statements, store
 from autograd.compiler.backends.llvm.tiles import Tile, best_tile
-from autograd.compiler.ir import Product, Statement
-from autograd.compiler.terms import Load
+from autograd.compiler.ir.program import Product, Statement
+from autograd.compiler.ir.terms import Load
 
 
 class ProductWriter:

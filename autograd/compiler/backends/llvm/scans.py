@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.arrays import Integers
 from autograd.compiler.backends.llvm.arithmetic import vector
 from autograd.compiler.backends.llvm.builder import Integer, Register
 from autograd.compiler.backends.llvm.kernel import Address, Kernel
 from autograd.compiler.backends.llvm.maps import run_statements
-from autograd.compiler.ir import Loop, Map, Program, Statement, mask
-from autograd.compiler.terms import Load
+from autograd.compiler.ir.program import Loop, Map, Program, Statement, mask
+from autograd.compiler.ir.terms import Load
+from autograd.storage import Integers
 
 
 class _Track(NamedTuple):

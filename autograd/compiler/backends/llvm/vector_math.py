@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from autograd import rules
-from autograd.compiler.backends.forms import copysign, fma, polynomial, primitive
+from autograd.compiler.backends.decompositions import copysign, fma, polynomial, primitive
 from autograd.rules import where
 
 # ln 2 in two parts. The first ends in zero bits, so that its product with a small whole number is exact.
@@ -72,4 +72,4 @@ def _log(x: Any) -> Any:
     return where(x > 0, where(x == math.inf, x, result), where(x == 0, -math.inf, math.nan))
 
 
-FORMS = {rules.exp: _exp, rules.log: _log, rules.tanh: _tanh, rules.sech: _sech}
+DECOMPOSITIONS = {rules.exp: _exp, rules.log: _log, rules.tanh: _tanh, rules.sech: _sech}

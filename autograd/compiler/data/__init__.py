@@ -1,0 +1,1 @@
+"""Arguments and results as tables of floats. Read `shapes`, `rows`, then `table`."""

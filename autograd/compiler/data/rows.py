@@ -1,0 +1,172 @@
+"""The arguments of many calls of a function, as tables of floats."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd.compiler.data import shapes
+from autograd.compiler.data.shapes import ARRAY, FIXED, WIDEST, Shape
+from autograd.storage import Floats, Integers
+from autograd.value import Value
+
+RAGGED = "ragged"
+EXACT = 2.0**53  # a float holds every whole number up to this
+
+
+class Column(NamedTuple):
+    """One argument, for each row. Where the rows have different shapes, `which` says which, and zeros pad the rest."""
+
+    numbers: Any
+    shapes: list[Shape]
+    which: Integers | None = None
+
+    @classmethod
+    def of(cls, data: Any) -> Column:
+        """From an array, a table, or a sequence of rows."""
+        if hasattr(data, "__array__"):
+            data = shapes.as_array(data)
+            if data.ndim and data.dtype.kind in WIDEST:
+                kind = WIDEST[data.dtype.kind]
+                shape = (ARRAY, kind, data.shape[1:]) if data.ndim > 1 else kind
+                return cls(
+                    data.reshape(len(data), data.size // len(data) if len(data) else len(shapes.kinds_in(shape))),
+                    [shape],
+                )
+        if not isinstance(data, Iterable) or isinstance(data, (str, dict)) or getattr(data, "ndim", 1) == 0:
+            raise ValueError("expected an array of rows for each argument of the function")
+        found: dict[Shape, int] = {}
+        pieces: list[Any] = []
+        which = np.array([found.setdefault(shapes.take_apart(row, pieces), len(found)) for row in data], int)
+        flat = _exactly(pieces, np.fromiter(chain.from_iterable(pieces), np.float64))
+
+        alike: dict[Shape, list[Shape]] = {}
+        for shape in found:
+            if (odd := shapes.fixed_in(shape)) is not None:
+                raise TypeError(f"a row holds numbers, but one has {odd[2]!r:.40}, which is a {odd[1].__name__}")
+            alike.setdefault(_outline(shape), []).append(shape)
+        merged = [_with_floats(shapes.common(group)) for group in alike.values()] or [float]
+        if len(merged) == 1:
+            return cls(flat.reshape(len(which), len(shapes.kinds_in(merged[0]))), merged)
+        which = np.array([list(alike).index(_outline(shape)) for shape in found])[which]
+        lengths = np.array([len(shapes.kinds_in(shape)) for shape in merged])[which]
+        numbers = np.zeros((len(which), lengths.max()), flat.dtype)
+        numbers[np.arange(lengths.max()) < lengths[:, None]] = flat
+        return cls(numbers, merged, which)
+
+    def shape(self, row: int) -> Shape:
+        """The shape of one row."""
+        return self.shapes[0 if self.which is None else self.which[row]]
+
+
+def _outline(shape: Shape, leaf: Callable[[type], type] = lambda kind: float) -> Shape:
+    if isinstance(shape, type):
+        return leaf(shape)
+    if shape[0] is FIXED:
+        return shape
+    return (
+        (ARRAY, leaf(shape[1]), shape[2])
+        if shape[0] is ARRAY
+        else (shape[0], tuple(_outline(x, leaf) for x in shape[1]), *shape[2:])
+    )
+
+
+def _with_floats(shape: Shape) -> Shape:
+    """A Value among the data is just its number."""
+    return _outline(shape, lambda kind: float if kind is Value else kind)
+
+
+class Rows:
+    """A column for each argument. Or, for a single call, one column whose one row is `(args, kwargs)`."""
+
+    def __init__(self, columns: Sequence[Column], is_call: bool = False, origin: Any = None) -> None:
+        self._origin = origin  # the rows that these were picked from, and how
+        self.columns, self.is_call, self.count = columns, is_call, len(columns[0].numbers)
+        self.signature: Hashable = is_call, *[RAGGED if each.which is not None else each.shapes[0] for each in columns]
+
+    @classmethod
+    def of(cls, data: Sequence[Any]) -> Rows:
+        """From an array of rows for each argument."""
+        if not data:
+            raise ValueError("expected an array of rows for each argument of the function")
+        columns = [Column.of(each) for each in data]
+        if len({len(column.numbers) for column in columns}) > 1:
+            raise ValueError(f"the arrays must have equally many rows, but have {[len(x.numbers) for x in columns]}")
+        return cls(columns)
+
+    @classmethod
+    def of_call(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Rows:
+        """From the arguments of one call."""
+        pieces: list[Any] = []
+        shape = shape_of_call(args, kwargs, pieces)
+        return cls([Column(_exactly(pieces, joined(pieces))[None], [shape])], True)
+
+    def __getitem__(self, rows: Any) -> Rows:
+        picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
+        return Rows(picked, self.is_call, (self, rows))
+
+    def first(self) -> Rows:
+        """A copy of the first row, which does not keep the others alive."""
+        return Rows(
+            [Column(x.numbers[:1].copy(), x.shapes, None if x.which is None else x.which[:1]) for x in self.columns]
+        )
+
+    def without_values(self) -> Rows:
+        """A call in which each Value is just its number."""
+        ((numbers, (shape,), _),) = self.columns
+        return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self
+
+    def fit_in_floats(self) -> bool:
+        """Whether there is no whole number that a float would round."""
+        for numbers, _, _ in self.columns:
+            if (kind := numbers.dtype.kind) == "O" or (kind != "f" and numbers.itemsize == 8 and _is_large(numbers)):
+                return False
+        return True
+
+    def number(self, row: int) -> int:
+        """The place of a row in the user's data."""
+        if self._origin is None:
+            return row
+        whole, picked = self._origin
+        return whole.number(int(np.arange(whole.count)[picked][row]))  # type: ignore[no-any-return]
+
+    def shapes_of(self, row: int) -> tuple[Shape, ...]:
+        """The shape of each argument in one row."""
+        return tuple(column.shape(row) for column in self.columns)
+
+    def arguments(self, row: int, build: Callable[[int, Shape, Floats], Any]) -> tuple[Any, Any]:
+        """The `args` and `kwargs` of one row, from `build(column, shape, numbers)`."""
+        built = [build(place, column.shape(row), column.numbers[row]) for place, column in enumerate(self.columns)]
+        return built[0] if self.is_call else (built, {})
+
+
+def shape_of_call(args: tuple[Any, ...], kwargs: dict[str, Any], pieces: list[Any]) -> Shape:
+    """As `shapes.take_apart((args, kwargs), pieces)`, but quicker."""
+    given = tuple, tuple([shapes.take_apart(arg, pieces) for arg in args])
+    return tuple, (given, shapes.take_apart(kwargs, pieces) if kwargs else (dict, (), ()))
+
+
+def joined(pieces: list[Any]) -> Floats:
+    """The numbers that `shapes.take_apart` found."""
+    return np.concatenate(pieces or [()], dtype=np.float64, casting="unsafe")
+
+
+def _is_large(numbers: Any) -> bool:
+    return bool(numbers.size and not -EXACT < numbers.min() <= numbers.max() < EXACT)
+
+
+def _exactly(pieces: list[Any], floats: Floats) -> Any:
+    """The numbers as `floats`; or as objects, if that has rounded a whole number."""
+    items = list(chain.from_iterable(pieces)) if _is_large(floats) else []
+    is_rounded = any(isinstance(x, (int, np.integer)) and not -EXACT < x < EXACT for x in items)
+    return np.array(items, object) if is_rounded else floats
+
+
+def plain(column: int, shape: Shape, numbers: Floats) -> Any:
+    """An argument made of ordinary numbers and arrays."""
+    if not isinstance(shape, type) and shape[0] is ARRAY and shape[1] is not Value:
+        return numbers[: len(shapes.kinds_in(shape))].astype(shape[1]).reshape(shape[2])
+    return shapes.put_together(
+        shape, iter(numbers.tolist()), lambda kind, x: kind(x), lambda kind, xs: np.array(xs, kind)
+    )

@@ -1,0 +1,1 @@
+"""The intermediate representation. Read `graph`, `program`, `terms`, then `interpreter`."""
