@@ -7,8 +7,7 @@ from typing import Any
 
 from autograd.interop import ieee
 from autograd.interop.ieee import FAULTS
-from autograd.interop.signatures import Nary
-from autograd.op import Op, Partial, real
+from autograd.op import Number, Op, Partial, real
 from autograd.value import Value, as_value
 
 
@@ -17,11 +16,17 @@ class CustomOp(Op):
 
     home = ""  # the module that defined it
 
-    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def compute(self, *numbers: float) -> float:
+        try:
+            return super().compute(*numbers)
+        except TypeError:  # the result is complex, as for a negative number to a fractional power
+            return ieee.evaluate(self.twin, *numbers)
+
+    def partials_at(self, inputs: Sequence[object], numbers: Sequence[Number], out: Number) -> Sequence[Number]:
         pairs = zip(inputs, self.partials, strict=True)
         return [None if x is None else self.partial_at(partial, *numbers, out) for x, partial in pairs]
 
-    def partial_at(self, partial: Partial, *numbers: Any) -> Any:
+    def partial_at(self, partial: Partial, *numbers: Number) -> Number:
         """One partial: a Value if any of `numbers` is one, and else a float."""
         if any(isinstance(x, Value) for x in numbers):
             try:
@@ -32,8 +37,8 @@ class CustomOp(Op):
                     "differentiated again. Write it with ops, such as autograd.cos in place of math.cos."
                 ) from error
         try:
-            slope = ieee.call(partial, *numbers)
-            return slope.data if isinstance(slope, Value) else real(slope)
+            found = ieee.call(partial, *numbers)
+            return found.data if isinstance(found, Value) else real(found)
         except (*FAULTS, TypeError, AttributeError):  # floats go complex, and have no .exp()
             return as_value(partial(*map(Value, numbers)))._data
 
@@ -47,7 +52,7 @@ def _defined_in(module: str, name: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def define_op(name: str, value: Callable[..., float], *partials: Partial) -> Nary:
+def define_op(name: str, value: Callable[..., float], *partials: Partial) -> Op:
     """A new op that works in `backward`, `grad`, `steps`, drawings and `compile`.
 
     `value` takes floats. There is one partial for each input; it takes `(*inputs, output)`, is written with

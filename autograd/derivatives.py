@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, overload
 from autograd.backprop import topological_order
 from autograd.graph import local_derivatives
 from autograd.interop.collector import collector_paused
+from autograd.observer import observer
 from autograd.rules import attach, times
-from autograd.value import Scalar, Value, as_value, notify
+from autograd.value import Scalar, Value, as_value
 
 type Totals = dict[int, Any]  # by serial number
 type Derivatives = Callable[[Value], list[tuple[Value, Any]]]
@@ -55,13 +56,13 @@ def _pass_on(upstream: Any, local: Any, totals: Totals, receiver: Value) -> tupl
 
 def steps(root: Value) -> list[Step]:
     """The backward pass from `root` as records, one for each edge, in order. Leaves `.grad` alone."""
-    notify("calling steps()", root)
+    observer.get().left_graph("steps()")
     return list(reverse_sweep(topological_order(root), {root._serial: 1.0}, local_derivatives))
 
 
 def forward_steps(root: Value, x: Value) -> list[Step]:
     """Forward mode as records, one for each edge between `x` and `root`. The last total is ∂root/∂x."""
-    notify("calling forward_steps()", root)
+    observer.get().left_graph("forward_steps()")
     return list(forward_sweep(topological_order(root), {_values(x)[0]._serial: 1.0}, local_derivatives))
 
 
@@ -137,7 +138,8 @@ def _between(xs: list[Value], ys: list[Value]) -> tuple[list[Value], Derivatives
         if any(x is not None and x._serial in reached for x in node._inputs):
             reached.add(node._serial)
             order.append(node)
-    notify("differentiating", *order[:1])
+    if order:
+        observer.get().differentiated(order[0])
     built: dict[int, list[tuple[Value, Any]]] = {}
 
     def derivatives(node: Value) -> list[tuple[Value, Any]]:

@@ -13,7 +13,7 @@ __all__ = ["local_derivatives", "operands", "origin", "result", "rule", "serial"
 
 def rule(node: Value) -> Op:
     """The op that made a computed Value."""
-    return node._op  # type: ignore[no-any-return]
+    return node._op
 
 
 def operands(node: Value) -> tuple[Sequence[Value | None], Sequence[float]]:
@@ -23,7 +23,7 @@ def operands(node: Value) -> tuple[Sequence[Value | None], Sequence[float]]:
 
 def result(node: Value) -> float:
     """The number that the forward pass gave, whatever has been assigned to `.data` since."""
-    return node._out if node._op else node._data
+    return node._out if node._inputs else node._data
 
 
 def serial(node: Value) -> int:

@@ -11,7 +11,6 @@ from autograd.compiler.trace.kinds import Transparent, slots_of
 from autograd.compiler.trace.paths import with_proxies
 from autograd.compiler.trace.proxies import is_proxy
 from autograd.compiler.trace.snapshot import Snapshot
-from autograd.compiler.trace.tracer import Listener
 from autograd.compiler.trace.watch import Watch
 from autograd.compiler.training.epoch import Descent
 from autograd.compiler.training.step import Stepper
@@ -19,14 +18,12 @@ from autograd.compiler.training.update import UpdateGroup, UpdateRule
 from autograd.interop.collector import collector_paused
 from autograd.reductions import holds
 from autograd.source import describe, here, is_library, mark_call
-from autograd.value import notify
 
 __all__ = [
     "ARRAY",
     "Column",
     "Descent",
     "Executable",
-    "Listener",
     "Rows",
     "Runner",
     "Snapshot",
@@ -45,7 +42,6 @@ __all__ = [
     "javascript",
     "kinds_in",
     "mark_call",
-    "notify",
     "plain",
     "slots_of",
     "to_onnx",

@@ -1,17 +1,29 @@
 """What Python and NumPy expect of a number, besides arithmetic. Value inherits all of it."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 import numpy as np
 
 from autograd import rules
 from autograd.interop import ufuncs
-from autograd.interop.ieee import REAL
-from autograd.interop.signatures import Operand
-from autograd.op import OPS
+from autograd.interop.dtypes import REAL
+from autograd.interop.operand import Operand
+from autograd.op import OPS, Op
+
+if TYPE_CHECKING:
+    from autograd.value import Value
 
 
-def _is_truth(x: Any) -> bool:
+class _Fields(TypedDict):
+    _data: float
+    _grad: float
+    _label: str | None
+
+
+type Pickled = tuple[dict[str, object] | None, _Fields]
+
+
+def _is_truth(x: object) -> bool:
     return isinstance(x, (bool, np.bool_)) or getattr(x, "_op", None) in rules.COMPARISONS
 
 
@@ -19,19 +31,12 @@ def _compares_as_a_number(a: Operand, b: object) -> bool:
     return isinstance(b, REAL) or (isinstance(b, Operand) and (_is_truth(a) or _is_truth(b)))
 
 
-def _logical(op: Any) -> Any:
-    def method(*operands: Any) -> Any:
-        if any(isinstance(x, np.ndarray) for x in operands):
-            return NotImplemented
-        if not all(map(_is_truth, operands)):
-            raise TypeError("&, | and ~ take the results of comparisons. Put each in brackets, as in (x > 0) & (x < 1)")
-        return op(*operands)
-
-    return method
-
-
-def _alias(op: Any) -> Any:
-    return lambda *operands: op(*operands)
+def _logical(op: Op, *operands: object) -> Any:
+    if any(isinstance(x, np.ndarray) for x in operands):
+        return NotImplemented
+    if not all(map(_is_truth, operands)):
+        raise TypeError("&, | and ~ take the results of comparisons. Put each in brackets, as in (x > 0) & (x < 1)")
+    return op(*operands)
 
 
 class Protocols(Operand):
@@ -48,42 +53,81 @@ class Protocols(Operand):
     def __ne__(self, other: Any) -> Any:
         return rules.not_equal(self, other) if _compares_as_a_number(self, other) else NotImplemented
 
-    __and__ = __rand__ = _logical(rules.both)
-    __or__ = __ror__ = _logical(rules.either)
-    __invert__ = _logical(rules.negation)
+    def __and__(self, other: Self | bool) -> Self:
+        return _logical(rules.both, self, other)  # type: ignore[no-any-return]
+
+    def __or__(self, other: Self | bool) -> Self:
+        return _logical(rules.either, self, other)  # type: ignore[no-any-return]
+
+    def __invert__(self) -> Self:
+        return _logical(rules.negation, self)  # type: ignore[no-any-return]
+
+    __rand__ = __and__
+    __ror__ = __or__
 
     def __pos__(self) -> Self:
         return self
 
-    def __divmod__(self: Any, other: Any) -> tuple[Any, Any]:
+    def __floor__(self) -> Self:
+        return rules.floor(self)
+
+    def __ceil__(self) -> Self:
+        return rules.ceil(self)
+
+    def __divmod__(self: Value, other: Value | float) -> tuple[Value, Value]:  # type: ignore[misc]
         return self // other, self % other
 
-    def __format__(self: Any, spec: str) -> str:
+    def __float__(self) -> float:
+        raise TypeError(
+            "a Value does not turn into a float, because that would silently cut it from the graph. "
+            "Use autograd.exp and related functions in place of math.exp, or read .data for the bare number."
+        )
+
+    def __format__(self: Value, spec: str) -> str:  # type: ignore[misc]
         return format(self.data, spec) if spec else repr(self)
 
-    def __getstate__(self: Any) -> object:
-        if self._op is not None:
+    def __getstate__(self: Value) -> Pickled:  # type: ignore[misc]
+        if self.op is not None:
             raise TypeError(
                 f"only a leaf can be pickled or copied, and this Value was computed by {self.op}. "
                 "Keep value.detach() or value.data in its place."
             )
         return getattr(self, "__dict__", None), {"_data": self.data, "_grad": self._grad, "_label": self.label}
 
-    def __setstate__(self: Any, state: Any) -> None:
-        attributes, fields = state
-        self._record(None, (), (), fields["_data"])
-        self._grad, self.label = fields["_grad"], fields["_label"]
-        if attributes:
-            vars(self).update(attributes)
-
-    def __array_ufunc__(self, *call: Any, **options: Any) -> Any:
-        return ufuncs.dispatch(OPS, *call, **options)
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: object, **options: object) -> Any:
+        return ufuncs.dispatch(OPS, ufunc, method, *operands, **options)
 
     # On an array of objects, NumPy calls a method of each by one of these names.
-    arcsin, arccos, arctan, arctan2 = map(_alias, (rules.asin, rules.acos, rules.atan, rules.atan2))
-    arcsinh, arccosh, arctanh, hypot = map(_alias, (rules.asinh, rules.acosh, rules.atanh, rules.hypot))
-    __floor__, __ceil__, fabs = map(_alias, (rules.floor, rules.ceil, rules.absolute))
-    conjugate = __pos__
+
+    def arcsin(self) -> Self:
+        return rules.asin(self)
+
+    def arccos(self) -> Self:
+        return rules.acos(self)
+
+    def arctan(self) -> Self:
+        return rules.atan(self)
+
+    def arcsinh(self) -> Self:
+        return rules.asinh(self)
+
+    def arccosh(self) -> Self:
+        return rules.acosh(self)
+
+    def arctanh(self) -> Self:
+        return rules.atanh(self)
+
+    def fabs(self) -> Self:
+        return rules.absolute(self)
+
+    def arctan2(self, other: Self | float) -> Self:
+        return rules.atan2(self, other)
+
+    def hypot(self, other: Self | float) -> Self:
+        return rules.hypot(self, other)
+
+    def conjugate(self) -> Self:
+        return self
 
     def clip(self, lo: Self | float, hi: Self | float, out: None = None) -> Self:
         """This Value, held between `lo` and `hi`. NumPy passes `out`."""

@@ -3,12 +3,13 @@
 import builtins
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from autograd.op import Reduction
+from autograd.observer import NOBODY, observer
+from autograd.op import Number, Reduction
 from autograd.rules import div, equal, exp, floor, log, sqrt
-from autograd.value import Scalar, Value, notify, observers
+from autograd.value import Scalar, Value
 
 
 class BadIndexError(IndexError, ValueError):
@@ -19,13 +20,19 @@ def _greatest(*numbers: float) -> float:
     return math.nan if any(map(math.isnan, numbers)) else builtins.max(numbers)
 
 
-def _shared_by_ties(xs: Sequence[Any], out: Any) -> list[Any]:
+def _shared_by_ties(xs: Sequence[Number], out: Number) -> list[Number]:
     chosen = [equal(x, out) for x in xs]
     ties = sum(chosen)
     return [div(share, ties) for share in chosen]
 
 
-def _opposite_numbers(xs: Any, out: Any) -> Any:
+def _sum_of_products(*numbers: float) -> float:
+    half = len(numbers) // 2
+    return math.sumprod(numbers[:half], numbers[half:])
+
+
+def _other_halves(xs: tuple[Number, ...], out: Number) -> tuple[Number, ...]:
+    """The partial of a·b with respect to each a is its b, and the reverse."""
     half = len(xs) // 2
     return xs[half:] + xs[:half]
 
@@ -35,7 +42,7 @@ def _pick(*numbers: float) -> float:
 
 
 # The inputs of `dot` are one sequence and then the other, and those of `take` are the sequence and then the index.
-DOT = Reduction("dot", lambda *xs: builtins.sum(map(operator.mul, xs, xs[len(xs) // 2 :])), _opposite_numbers)
+DOT = Reduction("dot", _sum_of_products, _other_halves)
 SUM = Reduction("sum", lambda *xs: builtins.sum(xs), lambda xs, out: [1.0] * len(xs))
 MAX = Reduction("max", _greatest, _shared_by_ties)
 MIN = Reduction("min", lambda *xs: -_greatest(*map(operator.neg, xs)), _shared_by_ties)
@@ -46,18 +53,12 @@ SHIFT = Reduction(
     "shift", lambda *xs: top if math.isfinite(top := _greatest(*xs)) else 0.0, lambda xs, out: [0.0] * len(xs)
 )
 
-# Quicker ways to what a `dot` records. There is one only while a function is being traced.
-shortcuts: list[Callable[..., Any]] = []
-
 
 def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     """The sum of the products of two sequences of one length."""
     left, right = tuple(a), tuple(b)
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
-    for shortcut in shortcuts:
-        if found := shortcut(left, right):
-            return object.__new__(Value)._record(DOT, *found)
     return DOT(*left, *right)  # type: ignore[no-any-return]
 
 
@@ -100,7 +101,9 @@ def std(values: Iterable[Scalar], ddof: int = 0) -> Value:
 def take(values: Iterable[Any], index: Scalar) -> Any:
     """`values[index]`, of numbers or of rows, where the index may be a Value. It must be a whole number from 0."""
     items: tuple[Any, ...] = _some("take", values)
-    if isinstance(index, Value) and observers:  # so keep the choice in the graph, where it can be made again
+    if (
+        isinstance(index, Value) and observer.get() is not NOBODY
+    ):  # so keep the choice in the graph, where it can be made again
         if not holds((index >= 0) & (index < len(items)) & (index - floor(index) == 0)):
             _position(index._data, len(items))
         return _take_each(items, index)
@@ -113,7 +116,7 @@ def holds(condition: Any) -> bool:
     """Whether a check of an input passes. Unlike a branch, it leads nowhere but to an error if not."""
     if not isinstance(condition, Value):
         return bool(condition)
-    notify("checking", condition)
+    observer.get().checked(condition)
     return condition._data != 0
 
 

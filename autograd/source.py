@@ -23,44 +23,51 @@ _STANDARD, _INSTALLED = sysconfig.get_path("stdlib"), (sysconfig.get_path("purel
 class Call:
     """One run of a function. It was made at `offset` in the code of `caller`."""
 
-    __slots__ = ("_debugger", "caller", "code", "module", "offset")
+    __slots__ = ("_debugger", "caller", "code", "module", "namespace", "offset")
 
-    code: CodeType
-    caller: Call | None
-    offset: int
-    module: Any  # the model or layer that was called, if this is the call of one
-    _debugger: Any
+    def __init__(self, frame: FrameType) -> None:
+        self.code = frame.f_code
+        self.namespace = id(frame.f_globals)  # all the cells of a notebook share one
+        self.caller: Call | None = None
+        self.offset = 0
+        self.module: object = None  # the model or layer that was called, if this is the call of one
+        self._debugger = frame.f_trace
 
-    def __call__(self, *event: Any) -> None:
+    def __call__(self, frame: FrameType, event: str, argument: object) -> None:
         if self._debugger:
-            self._debugger = self._debugger(*event) or self._debugger
+            self._debugger = self._debugger(frame, event, argument) or self._debugger
 
     def __bool__(self) -> bool:
         return bool(self._debugger)  # how a debugger asks whether a frame is being traced
 
 
-def call_of(frame: FrameType) -> Call:
-    """The Call that `frame` is running.
+def locate(calls_up: int = 0) -> tuple[Call, int]:
+    """The call and the offset that are running now: in the function that asks, or so many calls further out."""
+    frame = sys._getframe(calls_up + 1)
+    call = frame.f_trace
+    return (call if type(call) is Call else _new_call(frame)), frame.f_lasti
+
+
+def _new_call(frame: FrameType) -> Call:
+    """Give a Call to a frame, and to those of its callers that have none yet.
 
     The frame holds its Call, and not the reverse, so a graph keeps no frame and no local variable alive. The one
     place where a frame can hold anything is `f_trace`, so a Call passes on the events of any debugger that was there.
     """
-    first = inner = Call()
-    while True:
-        inner.code, inner.module, inner._debugger, frame.f_trace = frame.f_code, None, frame.f_trace, inner
-        if (frame := frame.f_back) is None:  # type: ignore[assignment]
-            inner.caller, inner.offset = None, 0
-            return first
-        inner.offset = frame.f_lasti
-        if type(known := frame.f_trace) is Call:
-            inner.caller = known
-            return first
-        inner.caller = inner = Call()
+    first = call = frame.f_trace = Call(frame)
+    while (outer := frame.f_back) is not None:
+        call.offset = outer.f_lasti
+        if type(outer.f_trace) is Call:
+            call.caller = outer.f_trace
+            break
+        call.caller = outer.f_trace = Call(outer)
+        call, frame = call.caller, outer
+    return first
 
 
 def mark_call(module: object) -> None:
     """Note that the calling function is the call of a model or a layer."""
-    call_of(sys._getframe(1)).module = module
+    locate(calls_up=1)[0].module = module
 
 
 class Span(NamedTuple):
@@ -116,8 +123,7 @@ class Source(NamedTuple):
 
 def here() -> Source:
     """The place in the user's code that is running now."""
-    frame = sys._getframe(1)
-    return Source(frame.f_trace if type(frame.f_trace) is Call else call_of(frame), frame.f_lasti).in_user_code()
+    return Source(*locate(calls_up=1)).in_user_code()
 
 
 def is_library(file: str) -> bool:

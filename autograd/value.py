@@ -4,63 +4,19 @@ Arithmetic on Values gives new Values, each pointing at the op and the inputs th
 computation graph. `rules` has the derivative of each op, and `backprop` has the chain rule.
 """
 
-from collections.abc import Callable
 from itertools import count
-from sys import _getframe
-from typing import Any
-
-import numpy as np
 
 from autograd import backprop, branches, rules, special
-from autograd.interop.ieee import FAULTS, REAL
-from autograd.interop.signatures import Method, Operator, Rule
-from autograd.op import real
-from autograd.protocols import Protocols
-from autograd.source import Call, Source, call_of
+from autograd.interop.dtypes import REAL, Real
+from autograd.observer import observer
+from autograd.op import Op, real
+from autograd.protocols import Pickled, Protocols
+from autograd.source import Source, locate
 
+type Scalar = Value | float
+
+LEAF = Op("leaf", float)  # the op of a Value that was not computed
 serials = count()
-# Told when a Value is made, and when Python reads or writes its numbers. Usually there are none.
-observers: list[Callable[..., None]] = []
-
-_new = object.__new__
-_OFFSETS = list(range(8192))  # so that the nodes from one place in the code share one integer
-
-
-def notify(action: str, *values: object) -> None:
-    """Tell the observers."""
-    for observer in observers:
-        observer(action, values)
-
-
-def _method(op: Rule) -> Method:
-    """An op of one input, as a method."""
-
-    def method(a: Value) -> Value:
-        return _new(Value)._record(op, (a,), (a._data,), op.compute(a._data))
-
-    return method  # type: ignore[return-value]
-
-
-def _operator(op: Rule, reflected: bool = False) -> Operator:
-    """An op of two inputs, as a method such as `__mul__`; or, reflected, `__rmul__`."""
-    value = op.value
-
-    def operator(a: Any, b: Any) -> Any:
-        if isinstance(b, Value):
-            x, y = a._data, b._data
-        elif isinstance(b, REAL):
-            x, y, b = a._data, b if type(b) is float else real(b), None
-        else:
-            return NotImplemented  # an array, say, which knows what to do
-        if reflected:
-            a, b, x, y = b, a, y, x
-        try:
-            out = value(x, y)
-        except FAULTS:  # as for 1 / 0, where `compute` answers inf
-            out = op.compute(x, y)
-        return _new(Value)._record(op, (a, b), (x, y), out)
-
-    return operator  # type: ignore[return-value]
 
 
 class Value(Protocols):
@@ -74,79 +30,96 @@ class Value(Protocols):
 
     __slots__ = ("_call", "_data", "_grad", "_inputs", "_numbers", "_offset", "_op", "_out", "_serial", "label")
 
-    _grad: float
-    label: str | None  # the name to show in drawings
-
-    def __init__(self, data: float | np.floating | np.integer, label: str | None = None) -> None:
-        self._record(None, (), (), data if type(data) is float else real(data))
-        self.label = label
-        if observers:
-            notify("copying", data, self)
-
-    def _record(self, op: Any, inputs: tuple[Value | None, ...], numbers: tuple[float, ...], out: float) -> Value:
-        """Fill in a new node. Every Value comes through here."""
-        self._op = op  # None for a leaf
-        self._inputs = inputs  # with None for each plain number
-        self._numbers = numbers  # what the inputs held then, since their `.data` may change before `backward`
-        self._data = self._out = out
+    def __init__(
+        self,
+        data: Real,
+        label: str | None = None,
+        _op: Op = LEAF,
+        _inputs: tuple[Value | None, ...] = (),
+        _numbers: tuple[float, ...] = (),
+    ) -> None:
+        self._data = real(data)
         self._grad = 0.0
-        self.label = None
-        self._serial = next(serials)  # the order in which nodes were made
+        self.label = label  # the name to show in drawings
+        self._op = _op
+        self._inputs = _inputs  # with None for each plain number
 
-        frame: Any = _getframe(2)  # of the code that asked for this Value
-        call, offset = frame.f_trace, frame.f_lasti
-        self._call = call if type(call) is Call else call_of(frame)
-        self._offset = _OFFSETS[offset] if offset < 8192 else offset
-        if observers:
-            notify("making", self)
-        return self
+        # What the forward pass saw. `backward` needs these, since anyone may assign to `.data` in the meantime.
+        self._numbers = _numbers
+        self._out = self._data
 
-    def _apply(self, op: Any, operands: tuple[Any, ...]) -> Any:
+        self._serial = next(serials)  # the order in which Values were made
+        # An expression such as `a * b` is three calls up: it called `__mul__`, which called `_binary`.
+        self._call, self._offset = locate(calls_up=3 if _inputs else 1)
+        observer.get().made(self, data)
+
+    def _unary(self, op: Op) -> Value:
+        """The node for `op(self)`."""
+        return Value(op.compute(self._data), None, op, (self,), (self._data,))
+
+    def _binary(self, op: Op, other: Scalar) -> Value:
+        """The node for `op(self, other)`."""
+        if isinstance(other, Value):
+            a, b = self._data, other._data
+            return Value(op.compute(a, b), None, op, (self, other), (a, b))
+        if isinstance(other, REAL):
+            a, b = self._data, real(other)
+            return Value(op.compute(a, b), None, op, (self, None), (a, b))
+        return NotImplemented  # an array, say, which knows what to do
+
+    def _reflected(self, op: Op, number: float) -> Value:
+        """The node for `op(number, self)`."""
+        if isinstance(number, REAL):
+            a, b = real(number), self._data
+            return Value(op.compute(a, b), None, op, (None, self), (a, b))
+        return NotImplemented
+
+    def _apply(self, op: Op, operands: tuple[object, ...]) -> Value:
         """The node for a call such as `dot(w, x)`, in which this Value is one of the operands."""
-        inputs = tuple([x if isinstance(x, Value) else None for x in operands])
-        numbers = tuple([x._data if isinstance(x, Value) else x if type(x) is float else real(x) for x in operands])
-        return _new(Value)._record(op, inputs, numbers, op.compute(*numbers))
+        inputs = [x if isinstance(x, Value) else None for x in operands]
+        numbers = [x._data if isinstance(x, Value) else real(x) for x in operands]
+        return Value(op.compute(*numbers), None, op, tuple(inputs), tuple(numbers))
 
     def backward(self) -> None:
-        """Find this Value's derivative with respect to every Value behind it.
+        """Find the derivative of this Value with respect to every Value behind it.
 
         Adds to the `.grad` of leaves, and overwrites that of computed Values.
         """
-        notify("calling backward()", self)
+        observer.get().mutated("backward()")
         backprop.backward(self)
 
     def detach(self) -> Value:
         """The same number, with no gradient through it."""
         copy = Value(self._data)
-        notify("detaching", self, copy)
+        observer.get().detached(self, copy)
         return copy
 
     @property
     def data(self) -> float:
         """The number itself."""
-        notify("reading .data", self)
+        observer.get().read_data(self)
         return self._data
 
     @data.setter
-    def data(self, number: float) -> None:
-        notify("assigning .data", self)
+    def data(self, number: Real) -> None:
+        observer.get().mutated("assigning .data")
         self._data = real(number)
 
     @property
     def grad(self) -> float:
         """The derivative, with respect to this Value, of whatever `backward` was called on."""
-        notify("reading .grad", self)
+        observer.get().read_grad(self)
         return self._grad
 
     @grad.setter
-    def grad(self, number: float) -> None:
-        notify("assigning .grad", self)
+    def grad(self, number: Real) -> None:
+        observer.get().mutated("assigning .grad")
         self._grad = real(number)
 
     @property
     def op(self) -> str | None:
         """The name of the op that made this Value, or None for a leaf."""
-        return self._op.name if self._op else None
+        return None if self._op is LEAF else self._op.name
 
     @property
     def inputs(self) -> tuple[Value, ...]:
@@ -158,42 +131,179 @@ class Value(Protocols):
         """The expression in your code that made this Value: its `.file`, `.line` and `.text`."""
         return Source(self._call, self._offset).in_user_code()
 
-    __add__, __radd__ = _operator(rules.add), _operator(rules.add, reflected=True)
-    __sub__, __rsub__ = _operator(rules.sub), _operator(rules.sub, reflected=True)
-    __mul__, __rmul__ = _operator(rules.mul), _operator(rules.mul, reflected=True)
-    __truediv__, __rtruediv__ = _operator(rules.div), _operator(rules.div, reflected=True)
-    __floordiv__, __rfloordiv__ = _operator(rules.floordiv), _operator(rules.floordiv, reflected=True)
-    __mod__, __rmod__ = _operator(rules.mod), _operator(rules.mod, reflected=True)
-    __pow__, __rpow__ = _operator(rules.power), _operator(rules.power, reflected=True)
-    __lt__, __le__ = _operator(rules.less), _operator(rules.less_equal)
-    __gt__, __ge__ = _operator(rules.greater), _operator(rules.greater_equal)
-    __neg__, __abs__ = _method(rules.neg), _method(rules.absolute)
+    # Each operator names its row of `rules`.
 
-    exp, expm1, sqrt, log, log1p = map(_method, (rules.exp, rules.expm1, rules.sqrt, rules.log, rules.log1p))
-    log2, log10, floor, ceil, sign = map(_method, (rules.log2, rules.log10, rules.floor, rules.ceil, rules.sign))
-    sin, cos, tan, asin, acos = map(_method, (rules.sin, rules.cos, rules.tan, rules.asin, rules.acos))
-    atan, sinh, cosh, tanh, asinh = map(_method, (rules.atan, rules.sinh, rules.cosh, rules.tanh, rules.asinh))
-    acosh, atanh, erf, lgamma = map(_method, (rules.acosh, rules.atanh, special.erf, special.lgamma))
-    sigmoid, softplus, relu, silu = map(_method, (rules.sigmoid, rules.softplus, rules.relu, rules.silu))
-    gelu, leaky_relu = _method(special.gelu), rules.leaky_relu
+    def __add__(self, other: Scalar) -> Value:
+        return self._binary(rules.add, other)
+
+    def __sub__(self, other: Scalar) -> Value:
+        return self._binary(rules.sub, other)
+
+    def __mul__(self, other: Scalar) -> Value:
+        return self._binary(rules.mul, other)
+
+    def __truediv__(self, other: Scalar) -> Value:
+        return self._binary(rules.div, other)
+
+    def __floordiv__(self, other: Scalar) -> Value:
+        return self._binary(rules.floordiv, other)
+
+    def __mod__(self, other: Scalar) -> Value:
+        return self._binary(rules.mod, other)
+
+    def __pow__(self, other: Scalar) -> Value:
+        return self._binary(rules.power, other)
+
+    def __neg__(self) -> Value:
+        return self._unary(rules.neg)
+
+    def __abs__(self) -> Value:
+        return self._unary(rules.absolute)
+
+    # Python calls these when the left operand is a plain number, as in `2 * x`.
+
+    def __radd__(self, other: float) -> Value:
+        return self._reflected(rules.add, other)
+
+    def __rsub__(self, other: float) -> Value:
+        return self._reflected(rules.sub, other)
+
+    def __rmul__(self, other: float) -> Value:
+        return self._reflected(rules.mul, other)
+
+    def __rtruediv__(self, other: float) -> Value:
+        return self._reflected(rules.div, other)
+
+    def __rfloordiv__(self, other: float) -> Value:
+        return self._reflected(rules.floordiv, other)
+
+    def __rmod__(self, other: float) -> Value:
+        return self._reflected(rules.mod, other)
+
+    def __rpow__(self, other: float) -> Value:
+        return self._reflected(rules.power, other)
+
+    # A comparison gives a Value of 1 or 0.
+
+    def __lt__(self, other: Scalar) -> Value:
+        return self._binary(rules.less, other)
+
+    def __le__(self, other: Scalar) -> Value:
+        return self._binary(rules.less_equal, other)
+
+    def __gt__(self, other: Scalar) -> Value:
+        return self._binary(rules.greater, other)
+
+    def __ge__(self, other: Scalar) -> Value:
+        return self._binary(rules.greater_equal, other)
+
+    # The functions of one input are methods too, as in `x.tanh()`.
+
+    def relu(self) -> Value:
+        return self._unary(rules.relu)
+
+    def tanh(self) -> Value:
+        return self._unary(rules.tanh)
+
+    def sigmoid(self) -> Value:
+        return self._unary(rules.sigmoid)
+
+    def exp(self) -> Value:
+        return self._unary(rules.exp)
+
+    def log(self) -> Value:
+        return self._unary(rules.log)
+
+    def sqrt(self) -> Value:
+        return self._unary(rules.sqrt)
+
+    def sin(self) -> Value:
+        return self._unary(rules.sin)
+
+    def cos(self) -> Value:
+        return self._unary(rules.cos)
+
+    def tan(self) -> Value:
+        return self._unary(rules.tan)
+
+    def asin(self) -> Value:
+        return self._unary(rules.asin)
+
+    def acos(self) -> Value:
+        return self._unary(rules.acos)
+
+    def atan(self) -> Value:
+        return self._unary(rules.atan)
+
+    def sinh(self) -> Value:
+        return self._unary(rules.sinh)
+
+    def cosh(self) -> Value:
+        return self._unary(rules.cosh)
+
+    def asinh(self) -> Value:
+        return self._unary(rules.asinh)
+
+    def acosh(self) -> Value:
+        return self._unary(rules.acosh)
+
+    def atanh(self) -> Value:
+        return self._unary(rules.atanh)
+
+    def expm1(self) -> Value:
+        return self._unary(rules.expm1)
+
+    def log1p(self) -> Value:
+        return self._unary(rules.log1p)
+
+    def log2(self) -> Value:
+        return self._unary(rules.log2)
+
+    def log10(self) -> Value:
+        return self._unary(rules.log10)
+
+    def softplus(self) -> Value:
+        return self._unary(rules.softplus)
+
+    def silu(self) -> Value:
+        return self._unary(rules.silu)
+
+    def floor(self) -> Value:
+        return self._unary(rules.floor)
+
+    def ceil(self) -> Value:
+        return self._unary(rules.ceil)
+
+    def sign(self) -> Value:
+        return self._unary(rules.sign)
+
+    def gelu(self) -> Value:
+        return self._unary(special.gelu)
+
+    def erf(self) -> Value:
+        return self._unary(special.erf)
+
+    def lgamma(self) -> Value:
+        return self._unary(special.lgamma)
+
+    def leaky_relu(self, slope: Scalar = 0.01) -> Value:
+        return rules.leaky(self, slope)
 
     def __bool__(self) -> bool:
-        notify("branching", self)
+        observer.get().branched(self)
         branches.note(self)
         return self._data != 0
-
-    def __float__(self) -> float:
-        raise TypeError(
-            "a Value does not turn into a float, because that would silently cut it from the graph. "
-            "Use autograd.exp and related functions in place of math.exp, or read .data for the bare number."
-        )
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
-
-type Scalar = Value | float
+    def __setstate__(self, state: Pickled) -> None:
+        attributes, fields = state
+        Value.__init__(self, fields["_data"], fields["_label"])
+        self._grad = fields["_grad"]
+        if attributes:  # of a subclass
+            vars(self).update(attributes)
 
 
 def as_value(x: Scalar) -> Value:

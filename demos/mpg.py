@@ -9,7 +9,7 @@ from mlxtend.data import autompg_data
 import nn
 import viz
 from autograd import Value
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 
 def load() -> tuple[Floats, Floats, Floats, Floats]:

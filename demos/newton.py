@@ -6,7 +6,7 @@ from common import panels, save
 import autograd
 import viz
 from autograd import Value
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 
 def rosenbrock(x: Value, y: Value) -> Value:

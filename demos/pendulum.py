@@ -6,7 +6,7 @@ from common import panels, save
 import autograd
 import nn
 from autograd import Value
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 GRAVITY, DT, READINGS, STEPS_PER_READING = 9.81, 0.005, 40, 20
 TRUE_LENGTH, TRUE_DAMPING = 1.3, 0.35

@@ -11,7 +11,7 @@ from common import panels, save
 import autograd
 import nn
 from autograd import Value
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 DAMPING, STIFFNESS, DURATION = 0.5, 4.0, 5.0
 TIMES = np.linspace(0, DURATION, 200)

@@ -10,7 +10,7 @@ from common import panels, save
 from scipy.optimize import least_squares
 
 import autograd
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 DT, STEPS, STEPS_PER_READING = 0.01, 2000, 20
 TRUE_RATES, FIRST_GUESS = [1.1, 0.4, 0.1, 0.4], [1.0, 0.35, 0.11, 0.45]

@@ -9,7 +9,7 @@ import autograd
 import nn
 import viz
 from autograd import Scalar, Value
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 LENGTH, MEMORY = 12, 16
 

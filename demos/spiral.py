@@ -5,7 +5,7 @@ from common import save
 
 import nn
 import viz
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 
 def spirals(count: int = 500, seed: int = 0) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ import autograd
 import nn
 import viz
 from autograd import Scalar, Value
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 DIGITS, WIDTH, HEADS = 6, 16, 2
 Vector = list[Value]

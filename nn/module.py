@@ -38,7 +38,7 @@ class Module(Holder):
         """The leaf Values in this module's attributes, containers and submodules, each once."""
         found = walk(self)
         found.refuse_computed(found.frozen)
-        return found.vector.listed()
+        return list(found.parameters)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with its place, such as `layers.0.neurons.1.b`."""

@@ -15,7 +15,7 @@ import numpy as np
 from autograd import Value
 from autograd.graph import origin, topological_order
 from autograd.interface import Snapshot, Transparent, Watch, is_proxy, slots_of
-from autograd.storage import Vector, are_same
+from autograd.storage import Vector, same_items
 
 
 class Holder:
@@ -122,7 +122,7 @@ class Walk:
             self._visit(Place(item, key, place))
         if place.outer and isinstance(thing, Holder) and lists_its_own(thing):
             listed = list(thing.parameters())  # type: ignore[attr-defined]
-            self._snapshot.reading(lambda: are_same(list(thing.parameters()), listed), None, None)  # type: ignore[attr-defined]
+            self._snapshot.reading(lambda: same_items(list(thing.parameters()), listed), None, None)  # type: ignore[attr-defined]
             self._visit(Place(listed, "parameters", place))
 
     def _watch_attributes(self, thing: Any, has_items: bool) -> None:

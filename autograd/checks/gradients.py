@@ -100,7 +100,7 @@ def _check_rule(node: Value, rtol: float) -> Iterable[WrongRule]:
     for i, derivative in enumerate(op.partials_at(node._inputs, numbers, node._out)):
 
         def moved(number: float, i: int = i) -> float:
-            return op.compute(*numbers[:i], number, *numbers[i + 1 :])  # type: ignore[no-any-return]
+            return op.compute(*numbers[:i], number, *numbers[i + 1 :])
 
         if derivative is not None and not (found := compare(moved, numbers[i], derivative, rtol)).agrees:
             step = 1e-6 * max(abs(found.at), 1)

@@ -60,7 +60,7 @@ def find_nonfinite(root: Value) -> NonFinite | None:
 
     What reaches the root or a gradient comes before what was discarded, as by `where`.
     """
-    if root._op is None:
+    if root.op is None:
         return None if math.isfinite(root.data) else NonFinite(root, "value", root.data, ())
     spoiled = [node for node in topological_order(root) if not math.isfinite(node._out)]
     reaching = {root._serial}

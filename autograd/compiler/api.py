@@ -17,9 +17,8 @@ from autograd.compiler.single_call import VALUE, Calls, Found, require_one_outpu
 from autograd.compiler.trace.kinds import Transparent
 from autograd.compiler.trace.ndarrays import array_of
 from autograd.compiler.trace.proxies import proxy
-from autograd.compiler.trace.tracer import current_listener
-from autograd.interop.ieee import REAL
-from autograd.storage import Floats
+from autograd.interop.dtypes import REAL, Floats
+from autograd.observer import NOBODY, observer
 from autograd.value import Value
 
 _MOST_BOUND = 8
@@ -72,7 +71,7 @@ class Compiled(Transparent):
         """`fn(*args)`, as floats and arrays. Given Values, it runs `fn` itself, so as not to cut their graph."""
         if not (found := self._calls.repeat(VALUE, args, kwargs)):
             call = Rows.of_call(args, kwargs)
-            if current_listener() or shapes.has_values(call.columns[0].shapes[0]):
+            if observer.get() is not NOBODY or shapes.has_values(call.columns[0].shapes[0]):
                 scalars: list[Any] = []
                 shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
                 return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))

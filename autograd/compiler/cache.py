@@ -24,9 +24,9 @@ from autograd.compiler.specialization import Specialization
 from autograd.compiler.trace.kinds import Transparent
 from autograd.compiler.trace.paths import Failed, Surroundings
 from autograd.compiler.trace.watch import Watch
+from autograd.interop.dtypes import Floats
+from autograd.observer import observer
 from autograd.reductions import dot
-from autograd.storage import Floats
-from autograd.value import notify
 
 MAX_KEPT, MAX_KEPT_SIZE = 32, 4_000_000  # signatures; and their nodes and slots, all told
 
@@ -53,7 +53,7 @@ class Runner(Transparent):
 
     def replay(self, rows: Rows, uses: float | None = None) -> Specialization | None:
         """What is up to date for such rows, if there is or should be anything. They will be run `uses` times in all."""
-        notify("calling map, backward or a derivative of a compiled function")
+        observer.get().left_graph("calling map, backward or a derivative of a compiled function")
         key, uses = (rows.signature, ambient.get()), uses or rows.count
         with self._lock:
             if not self.refusal and not rows.fit_in_floats():

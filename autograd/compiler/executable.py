@@ -18,7 +18,8 @@ from autograd.compiler.ir.printer import Listing
 from autograd.compiler.ir.program import Program, mask
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.loops.peel import peel_loops
-from autograd.storage import DATA, Floats, Vector, sum_of_squares
+from autograd.interop.dtypes import Floats
+from autograd.storage import DATA, Vector, sum_of_squares
 from autograd.value import Value
 
 _NOWHERE = slice(0)
@@ -58,7 +59,7 @@ class Executable:
     def _loaded(self, ready: _Ready) -> Memory:
         memory = ready.machine.memory()
         if self.weights.values:
-            self.weights.read(DATA, memory.numbers[ready.places["weights"]])
+            memory.numbers[ready.places["weights"]] = self.weights.read(DATA)
         return memory
 
     def _chunks(self, rows: Rows, size: int) -> Iterator[tuple[int, Floats]]:

@@ -13,10 +13,10 @@ from autograd.compiler.data.rows import Rows, plain
 from autograd.compiler.data.shapes import Shape
 from autograd.compiler.errors import TraceError
 from autograd.compiler.trace.paths import floats, with_proxies
-from autograd.compiler.trace.tracer import STAY_WITH_VALUES, Listener
+from autograd.compiler.trace.tracer import STAY_WITH_VALUES, ProxyObserver
 from autograd.compiler.trace.watch import Watch
+from autograd.interop.dtypes import Floats
 from autograd.source import here
-from autograd.storage import Floats
 from autograd.value import Value, as_value, serials
 
 _NODES_AT_ONCE = 200_000
@@ -107,7 +107,7 @@ class Eager:
                 return (args, kwargs) if self._needs_values else ((*args[:1], *others[1:]), keywords)
             return args, kwargs
 
-        with _Cuts(leaves, variables, self._catches_errors).listening(), np.errstate(all="ignore"):
+        with _Cuts(leaves, variables, self._catches_errors).observing(), np.errstate(all="ignore"):
             try:
                 shape, scalars = self._call(call, 0, build)
             except AttributeError:
@@ -133,21 +133,22 @@ def _jacobian(ys: Sequence[Any], xs: list[Value]) -> Sequence[Sequence[Any]]:
     return [[each.get(y._serial, 0.0) for each in totals] for y in roots]
 
 
-class _Cuts(Listener):
+class _Cuts(ProxyObserver):
     """Refuses to let a number that depends on the variables leave the graph, since its gradient would be lost."""
 
     def __init__(self, leaves: list[Value], variables: int, catches_errors: bool) -> None:
         self._leaves, self._variables, self.catches_errors = leaves, variables, catches_errors
 
-    def hear(self, action: str, values: Any) -> None:
-        if (action == "copying" or "float()" in action) and isinstance(values[0], Value):
-            wanted = {x._serial for x in self._leaves[: self._variables]}
-            if values[0]._serial in wanted or any(
-                x.input._serial in wanted and x.local for x in derivatives.steps(values[0])
-            ):
-                raise TraceError(
-                    f"a number leaves the graph here, so its derivative is lost.\n  {here()}\n{STAY_WITH_VALUES}"
-                )
+    def made(self, value: Value, number: object) -> None:
+        if isinstance(number, Value):
+            self.converted(number)
+
+    def converted(self, proxy: Value) -> None:
+        wanted = {x._serial for x in self._leaves[: self._variables]}
+        if proxy._serial in wanted or any(x.input._serial in wanted and x.local for x in derivatives.steps(proxy)):
+            raise TraceError(
+                f"a number leaves the graph here, so its derivative is lost.\n  {here()}\n{STAY_WITH_VALUES}"
+            )
 
 
 @contextmanager

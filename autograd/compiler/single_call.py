@@ -18,8 +18,8 @@ from autograd.compiler.data.shapes import Shape
 from autograd.compiler.executable import Executable, Missed
 from autograd.compiler.passes import pipeline
 from autograd.compiler.trace.paths import Surroundings
-from autograd.storage import Floats
-from autograd.value import observers
+from autograd.interop.dtypes import Floats
+from autograd.observer import NOBODY, observer
 
 # The shape of the result, its numbers, their derivatives, and the shape of the arguments that are varied.
 type Found = tuple[Shape, Floats, Floats, Shape]
@@ -49,7 +49,7 @@ class Calls:
         """What `run` would give; or None, if the last way does not serve."""
         pieces: list[Any] = []
         way, runner = self._ways.get(kind), self._runner
-        if not way or observers or way.key != (shape_of_call(args, kwargs, pieces), ambient.get()):
+        if not way or observer.get() is not NOBODY or way.key != (shape_of_call(args, kwargs, pieces), ambient.get()):
             return None
         if way.surroundings is not runner.surroundings or not way.surroundings.watch.snapshot.is_current():
             return None

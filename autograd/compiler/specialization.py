@@ -21,7 +21,7 @@ from autograd.compiler.trace.paths import Failed, Path, Surroundings
 from autograd.compiler.trace.tracer import MAX_NODES
 from autograd.custom import CustomOp
 from autograd.interop.collector import collector_paused
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 MAX_PATHS = 128
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 4096, 1 << 22  # that are sorted into paths before anything is compiled

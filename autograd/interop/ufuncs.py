@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.interop.ieee import REAL
-from autograd.interop.signatures import Operand
+from autograd.interop.dtypes import REAL
+from autograd.interop.operand import Operand
 
 # These go through Python's operators, so that `np.add(x, 1)` is whatever `x + 1` is.
 _OPERATORS: dict[str, Callable[..., Any]] = {

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd import Value
-from autograd.storage import Floats, Vector
+from autograd.interop.dtypes import Floats
+from autograd.storage import Vector
 from nn.parameters import Holder, Place, Walk, contents, is_module, is_parameter, lists_its_own, walk
 
 

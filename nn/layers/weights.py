@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Value
-from autograd.interface import notify
+from autograd.observer import observer
 from nn.samples import each
 
 type Seed = int | np.random.Generator | None
@@ -15,7 +15,7 @@ type Seed = int | np.random.Generator | None
 def generator_for(seed: Seed) -> np.random.Generator:
     """With no seed, it follows from Python's `random`."""
     if seed is None:
-        notify("making a layer with no seed")
+        observer.get().left_graph("making a layer with no seed")
     return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
 

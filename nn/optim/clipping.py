@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 
 from autograd import Value
-from autograd.storage import Floats, Vector, sum_of_squares
+from autograd.interop.dtypes import Floats
+from autograd.storage import Vector, sum_of_squares
 from nn.optim.groups import distinct_leaves
 
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from autograd import Value
 from autograd.graph import result
 from autograd.interface import Stepper, Transparent, UpdateGroup, UpdateRule, Watch, warn
-from autograd.storage import Floats, Vector
+from autograd.interop.dtypes import Floats
+from autograd.storage import Vector
 from nn.io.state import checked
 from nn.optim.groups import ParameterGroup, Parameters, as_groups, setting
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 from nn.layers import Dropout
 from nn.samples import whole_number
 

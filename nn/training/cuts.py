@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from autograd import Source, Value
 from autograd.graph import operands, rule, serial, topological_order
-from autograd.interface import Listener, here
+from autograd.interface import here
+from autograd.observer import Observer
 from autograd.rules import flat
 
 
@@ -17,19 +18,23 @@ class Cut(NamedTuple):
     parameters: set[int]  # the serial numbers of the leaves behind it
 
 
-class _Departures(Listener):
+class _Departures(Observer):
     def __init__(self) -> None:
         self.found: list[tuple[str, Source, Value]] = []
 
-    def hear(self, action: str, values: Any) -> None:
-        if action in ("detaching", "reading .data", "branching"):
-            how = {"detaching": "detach()", "branching": "a branch"}.get(action, "reading .data")
-            self.found.append((how, here(), values[0]))
+    def detached(self, value: Value, copy: Value) -> None:
+        self.found.append(("detach()", here(), value))
+
+    def read_data(self, value: Value) -> None:
+        self.found.append(("reading .data", here(), value))
+
+    def branched(self, condition: Value) -> None:
+        self.found.append(("a branch", here(), condition))
 
 
 def find_cuts(run: Callable[[], Any], parameters: Sequence[Value]) -> tuple[Any, set[int], list[Cut]]:
     """The loss that `run` gives, the serial numbers of what its gradient reaches, and the cuts before the rest."""
-    with (departures := _Departures()).listening():
+    with (departures := _Departures()).observing():
         loss = run()
     reached, stops = _behind(loss, through_flat=False) if isinstance(loss, Value) else (set(), [])
     lost = set(map(serial, parameters)) - reached

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from autograd import Value
 from autograd.interface import ARRAY, Column, Rows, kinds_in
-from autograd.interop.ieee import REAL
+from autograd.interop.dtypes import REAL
 from nn.samples import each, items_of
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from autograd.graph import serial
 from autograd.interface import Descent, Executable, Rows, collector_paused
-from autograd.storage import Floats, Integers, Vector
+from autograd.interop.dtypes import Floats, Integers
+from autograd.storage import Vector
 from nn.optim import DivergenceError, Optimizer
 from nn.optim.clipping import clip
 from nn.parameters import walk

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from autograd import Value, find_nonfinite
 from autograd.interface import Rows, Watch
-from autograd.storage import Floats, Integers
+from autograd.interop.dtypes import Floats, Integers
 from nn.io import columns
 from nn.losses import mse
 from nn.optim import Adam, DivergenceError, Optimizer

@@ -56,7 +56,7 @@ def test_gradcheck_reports():
     report = ag.gradcheck(bad, [2, 3])
     assert not report
     assert [line.split()[-1] for line in str(report).splitlines()[1:3]] == ["ok", "WRONG"]
-    assert "the rule of the op 'bad' is wrong: by input 1" in str(report)
+    assert "the rule of the op 'bad' is wrong: with respect to input 1" in str(report)
     assert all(ag.gradcheck(f, [at]) for f, at in [(ag.log, 1e-9), (ag.log, 1e12), (ag.sin, 1e5), (ag.exp, 300)])
     assert not ag.gradcheck(ag.sqrt, [-1])
     assert not ag.gradcheck(lambda x: 1e-12 * x.detach() * x, [1])
@@ -75,7 +75,7 @@ def test_find_nonfinite():
 
 
 CUSTOM = [
-    (lambda x: math.log(x, 2), [lambda x, out: 1 / x], [0], [-math.inf, math.inf]),
+    (lambda x: ag.log(x) / math.log(2), [lambda x, out: 1 / x], [0], [-math.inf, math.inf]),
     (lambda x, *, k=2: k / x, [lambda x, out, *, k=2: -k / x / x], [0], [math.inf, -math.inf]),
     (lambda x: sum(x * 2**-n for n in range(1, 5)), [lambda x, out: 0.9375], [1], [0.9375, 0.9375]),
     (lambda x: x / math.factorial(30) * math.prod(range(1, 31)), [lambda x, out: 1], [2], [2, 1]),
@@ -85,7 +85,7 @@ CUSTOM = [
     (lambda x: (4.0, 5.0)[int(x)], [lambda x, out: 0], [1.5], [5, 0]),
     (lambda x: x**3, [lambda x, out: 3 * x**2], [2], [8, 12]),
     (math.log, [lambda x, out: 1 / x], [0], [-math.inf, math.inf]),
-    (lambda x: math.sinh(x), [lambda x, out: x.cosh()], [-1000], [-math.inf, math.inf]),
+    (math.sinh, [lambda x, out: x.cosh()], [-1000], [-math.inf, math.inf]),
     (lambda x: x**0.5, [lambda x, out: 0.5 * x**-0.5], [-4], [math.nan, math.nan]),
     (lambda x: 1 if x > 0 else 0, [lambda x, out: 1], [2], [1, 1]),
     (lambda a, b, c, d: a * b + c * d, [lambda *xs, i=i: xs[i ^ 1] for i in range(4)], [1, 2, 3, 4], [14, 2, 1, 4, 3]),

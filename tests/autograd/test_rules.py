@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 from pathlib import Path
@@ -62,6 +63,17 @@ def test_a_wrong_partial_is_caught(partial):
     wrong = ag.define_op("wrong_tanh", math.tanh, partial)
     with pytest.raises(AssertionError):
         given(st.data())(lambda data: check_op(wrong, data))()
+
+
+@pytest.mark.parametrize("name", sorted(OPS))
+def test_no_op_raises_at_an_edge(name):
+    edges = [0.0, -0.0, 1.0, -1.0, -2.0, 1e308, -1e308, 5e-324, INF, -INF, NAN]
+    for point in itertools.product(edges, repeat=len(OPS[name].partials)):
+        assert all(type(x) is float for x in eager(OPS[name], point))
+
+
+def test_slopes_at_the_ends_of_a_domain():
+    assert [eager(f, [1])[1] for f in (ag.asin, ag.acos, ag.acosh)] == [INF, -INF, INF]
 
 
 points = st.lists(st.floats(-1.5, 1.5).map(lambda x: round(x, 2) + 0.001), min_size=3, max_size=3)

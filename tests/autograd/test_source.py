@@ -92,7 +92,14 @@ def test_a_debugger_still_sees_every_line():
     finally:
         sys.settrace(before)
     assert lines == [1, 2, 3] and origin(y).call is origin(y.inputs[0]).call
-    assert {Path(file).name for file in files} <= {"value.py", "op.py", "rules.py", "source.py", "backprop.py"}
+    assert {Path(file).name for file in files} <= {
+        "value.py",
+        "op.py",
+        "rules.py",
+        "source.py",
+        "backprop.py",
+        "observer.py",
+    }
 
 
 def test_in_a_notebook():

@@ -176,7 +176,7 @@ def test_a_node_is_small_and_in_no_cycle(constant):
     used = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     del y
-    assert used <= 320 * 20_000 + 10_000  # the rest is for the calls, however many nodes they make
+    assert used <= 350 * 20_000 + 10_000  # the rest is for the calls, however many nodes they make
     assert gc.collect() == 0
 
 

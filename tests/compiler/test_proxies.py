@@ -41,7 +41,7 @@ def guarded_division(x, k):
         lambda x, k: sum(x**i for i in range(k + 1)),
         lambda x, k: (x > 0 and k) or 7,
         lambda x, k: max(x, k, 0.5) + sorted([x, k, 1])[1],
-        lambda x, k: (x > 0) + (k > 0) + ~(k > 0),
+        lambda x, k: (x > 0) + (k > 0) + ~np.greater(k, 0),
         lambda x, k: (k & 1) + (k << 2) + (k ^ 3) + k // 2 + divmod(x, 0.75)[1],
         lambda x, k: round(x) + math.floor(x) + math.ceil(x) + math.trunc(x) + (x * 2).is_integer(),
         lambda x, k: x * isinstance(k, int) + 10 * isinstance(x / 2, float) + 100 * np.isscalar(x),

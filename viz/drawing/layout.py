@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 from viz.drawing import engine
 
 _STEPS = np.linspace(0, 1, 9)[1:, None]  # along each piece of a spline

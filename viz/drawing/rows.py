@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 from viz.drawing.layout import Edge, Frame, Layout, Rectangle
 
 _MOST_EDGES = 2  # across a break

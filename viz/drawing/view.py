@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
 

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from autograd import Value, find_nonfinite
+from autograd.derivatives import reverse_sweep
 from autograd.graph import local_derivatives, operands, result, serial, topological_order
 from nn.layers.dense import SATURATED_BELOW
 from viz.graph.names import Names, Overrides
@@ -61,13 +62,10 @@ class NumberedGraph:
 
     def derivatives(self, seeds: dict[int, float], through: Iterable[int]) -> dict[int, float]:
         """The chain rule from some nodes back through others, which are given in forward order."""
-        totals, inputs, partials = dict(seeds), self.inputs, self.partials
-        for node in sorted(through, reverse=True):
-            if upstream := totals.get(node):
-                for x, derivative in zip(inputs[node], partials[node], strict=True):
-                    if derivative:
-                        totals[x] = totals.get(x, 0.0) + upstream * derivative
-        return totals
+        gradients = {serial(self.nodes[node]): seed for node, seed in seeds.items()}
+        order = [self.nodes[node] for node in sorted(through)]
+        steps = reverse_sweep(order, gradients, local_derivatives)
+        return seeds | {self.index[id(step.input)]: step.total for step in steps}
 
     def backpropagate(self, seeds: dict[int, float]) -> None:
         """Fill in `gradients`, from those of some roots."""

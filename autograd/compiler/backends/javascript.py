@@ -14,8 +14,8 @@ from autograd.compiler.ir.program import Instruction, Lookup, Loop, Map, Product
 from autograd.compiler.ir.terms import fold, rebuilt
 from autograd.compiler.passes.pipeline import optimise
 from autograd.custom import CustomOp
+from autograd.interop.dtypes import Integers
 from autograd.op import OPS, Op, real
-from autograd.storage import Integers
 
 _TEMPLATES: dict[Any, str] = {
     rules.add: "{}+{}", rules.sub: "{}-{}", rules.mul: "{}*{}", rules.div: "{}/{}",

@@ -16,7 +16,7 @@ from autograd.compiler.ir import interpreter
 from autograd.compiler.ir.program import IDENTITY, Lookup, Loop, Map, Product, Program, Simple, unrolled
 from autograd.compiler.ir.terms import fold, rebuilt
 from autograd.compiler.passes.initialise import initialise
-from autograd.storage import Floats, Integers
+from autograd.interop.dtypes import Floats, Integers
 
 _OPSET, _IR_VERSION = 17, 8
 _ARITHMETIC: dict[Any, str] = {

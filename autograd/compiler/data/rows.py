@@ -8,7 +8,7 @@ import numpy as np
 
 from autograd.compiler.data import shapes
 from autograd.compiler.data.shapes import ARRAY, FIXED, WIDEST, Shape
-from autograd.storage import Floats, Integers
+from autograd.interop.dtypes import Floats, Integers
 from autograd.value import Value
 
 RAGGED = "ragged"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.errors import TraceError
-from autograd.interop.ieee import REAL
+from autograd.interop.dtypes import REAL
 from autograd.value import Value
 
 type Shape = Any

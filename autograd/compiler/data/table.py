@@ -11,7 +11,7 @@ import numpy as np
 
 from autograd.compiler.data.rows import RAGGED, Rows
 from autograd.compiler.data.shapes import Shape, kinds_in
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
 
 type Draws = tuple[tuple[np.random.Generator, str], ...]
 SHAPE = "shape"  # the key of the input that says which shapes a row has

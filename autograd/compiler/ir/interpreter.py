@@ -8,8 +8,8 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir.program import Lookup, Loop, Map, Product, Program, Simple, unrolled
 from autograd.compiler.ir.terms import fold
+from autograd.interop.dtypes import Floats, Integers
 from autograd.op import Op
-from autograd.storage import Floats, Integers
 
 # Any other op runs its own value function on each number.
 _ARRAY_FUNCTIONS: dict[Any, Any] = {

@@ -7,7 +7,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir.program import Instruction, Lookup, Loop, Map, Product, Program
 from autograd.compiler.ir.terms import Apply, fold, walk
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 
 class Listing:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from autograd import rules
 from autograd.compiler.ir.terms import Load, Term, fold, loads, rebuilt
-from autograd.storage import Floats, Integers
+from autograd.interop.dtypes import Floats, Integers
 
 type Reindex = Callable[[Integers], Integers]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from autograd import rules
 from autograd.interop import ufuncs
-from autograd.interop.signatures import Operand
+from autograd.interop.dtypes import Integers
+from autograd.interop.operand import Operand
 from autograd.op import OPS, Op, Reduction, real
-from autograd.storage import Integers
 
 
 def _operators(op: Any) -> tuple[Any, Any]:

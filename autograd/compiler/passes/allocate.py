@@ -7,7 +7,7 @@ import numpy as np
 
 from autograd.compiler.ir.program import LINE, Map, Program
 from autograd.compiler.ir.terms import loads
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _MOST_STATEMENTS = 8  # of a Map, that are looked at
 

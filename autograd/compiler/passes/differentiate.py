@@ -28,8 +28,8 @@ from autograd.compiler.ir.program import (
 )
 from autograd.compiler.ir.terms import Apply, Load, Symbol, Term, walk
 from autograd.custom import CustomOp
+from autograd.interop.dtypes import Integers
 from autograd.op import Op, real
-from autograd.storage import Integers
 
 
 class _OnFloats(CustomOp):

@@ -9,7 +9,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir.program import Instruction, Loop, Map, Program, Statement, round_of_each
 from autograd.compiler.ir.terms import Term, fold, rebuilt
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _LOOK_BACK = 8  # instructions that a Map may be moved past
 _MOST_STATEMENTS = 1000

@@ -22,7 +22,7 @@ from autograd.compiler.ir.program import (
     mask,
     round_of_each,
 )
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 
 def initialise(program: Program) -> Program:

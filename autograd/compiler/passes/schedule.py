@@ -12,8 +12,8 @@ from autograd.compiler.ir.program import Instruction, Lookup, Loop, Product, Pro
 from autograd.compiler.ir.terms import Load, Term
 from autograd.compiler.passes.groups import Group, group
 from autograd.compiler.passes.sums import gather_sums
+from autograd.interop.dtypes import Integers
 from autograd.reductions import DOT, MAX, MIN, SUM, TAKE
-from autograd.storage import Integers
 from autograd.value import Value
 
 _COMBINE = {SUM: rules.add, DOT: rules.add, TAKE: rules.add, MAX: rules.maximum, MIN: rules.minimum}

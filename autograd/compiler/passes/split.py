@@ -14,7 +14,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir.program import LINE, Instruction, Product, Program, Reindex, assign, halves, mask
 from autograd.compiler.ir.terms import Load
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _WORTH_SPLITTING = 1 << 20  # multiplications
 _FEWEST_INPUTS = 64

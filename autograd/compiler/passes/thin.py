@@ -12,7 +12,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.ir.program import Instruction, Product, Program, assign, mask
 from autograd.compiler.ir.terms import Load
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _THIN, _LONG = 8, 64
 

@@ -18,7 +18,7 @@ from autograd.compiler.data import shapes
 from autograd.compiler.trace.proxies import retyped
 from autograd.compiler.trace.tracer import Tracer, current_tracer
 from autograd.compiler.trace.watch import Watch
-from autograd.interop.ieee import REAL
+from autograd.interop.dtypes import REAL
 from autograd.source import is_library
 from autograd.value import Value
 
@@ -62,7 +62,7 @@ class _Extreme:
             best = rules.where(self._beats(x, best), x, best)
         if kind is not Value:
             return retyped(best, kind)
-        choice: Any = _Choice.__new__(_Choice)._record(best._op, best._inputs, best._numbers, best._out)
+        choice: Any = _Choice(best._out, None, best._op, best._inputs, best._numbers)
         choice.chosen = partial(self.original, items)
         return choice
 

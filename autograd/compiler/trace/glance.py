@@ -6,7 +6,7 @@ from operator import is_
 from typing import Any
 
 from autograd.compiler.data.shapes import NUMBERS
-from autograd.storage import are_same
+from autograd.storage import same_items
 from autograd.value import Value
 
 SCALARS = {*NUMBERS, str}
@@ -46,7 +46,7 @@ class Glance:
     def is_same(self) -> bool:
         """Whether everything holds the very same objects."""
         is_held = all(map(is_, self._read(), self.held)) and self._read_outline() == self._outline
-        return is_held and (not self._whole or are_same(self._whole, self._copies))
+        return is_held and (not self._whole or same_items(self._whole, self._copies))
 
 
 def _unzipped(pairs: Iterable[tuple[Any, str]]) -> tuple[list[Any], list[str]]:

@@ -12,9 +12,10 @@ from autograd import reductions, rules
 from autograd.compiler.data import shapes
 from autograd.compiler.trace.proxies import Proxy, looked_up, result_kind, retyped
 from autograd.interop import ufuncs
+from autograd.observer import observer
 from autograd.op import OPS
 from autograd.source import is_library
-from autograd.value import Value, notify
+from autograd.value import Value
 
 _MORE: dict[str, Any] = {
     "equal": operator.eq, "not_equal": operator.ne, "clip": rules.clip, "rint": round, "bitwise_xor": operator.xor,
@@ -57,13 +58,13 @@ class Array(np.ndarray):
         key = _plain_key(key)
         old, new = ({shapes.kind_of(x) for x in np.asarray(_bare(each), object).flat} for each in (self[key], value))
         if old <= {np.int64, np.bool_} and not new <= {*old, int, bool}:
-            notify("storing a float in an array of whole numbers")
+            observer.get().left_graph("storing a float in an array of whole numbers")
         super().__setitem__(key, value)
 
     @property
     def dtype(self) -> Any:
         if not is_library(sys._getframe(1).f_code.co_filename):
-            notify("asking for the dtype of a row")
+            observer.get().left_graph("asking for the dtype of a row")
         return super().dtype
 
     def tolist(self) -> Any:
@@ -174,7 +175,7 @@ def _function(function: Any, args: Any, kwargs: Any) -> Any:
         return _ufunc(np.matmul, "__call__", *args)
     name = function.__name__
     if name not in _ON_ANY_OBJECTS or (name == "diff" and np.bool_ in map(shapes.kind_of, np.ravel(_bare(args[0])))):
-        notify(f"np.{name}")
+        observer.get().left_graph(f"np.{name}")
     result = _wrapped(function._implementation(*args, **kwargs))
     if isinstance(result, Array) and len(kinds := set(map(shapes.kind_of, result.flat))) > 1 and np.bool_ in kinds:
         return _each(lambda x: x * 1.0 if shapes.kind_of(x) is np.bool_ else x, result)  # as an array has one type

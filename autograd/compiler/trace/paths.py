@@ -22,8 +22,8 @@ from autograd.compiler.trace.ndarrays import Array, array_of
 from autograd.compiler.trace.proxies import proxy
 from autograd.compiler.trace.tracer import KEEPS_STATE, STAY_WITH_VALUES, Tracer
 from autograd.compiler.trace.watch import Watch
-from autograd.source import call_of, describe, is_library
-from autograd.storage import Floats
+from autograd.interop.dtypes import Floats
+from autograd.source import describe, is_library, locate
 from autograd.value import Value, serials
 
 _ALWAYS_CONFIRMED = 2000  # nodes: a smaller path is also run on plain numbers, at no cost worth counting
@@ -127,7 +127,7 @@ class Surroundings:
             problem = f"the function depends on {watch.unwatchable}, which may change unseen"
             raise Unsupported(problem, _place(watch.first_library_use), _RANDOM)
         tracer = Tracer(graph, self._since, noise)
-        tracer.catches_errors, tracer.callers[call_of(sys._getframe())] = watch.catches_errors, 0
+        tracer.catches_errors, tracer.callers[locate()[0]] = watch.catches_errors, 0
 
         def traced(column: int, shape: Shape, numbers: Floats) -> Any:
             places = count()
@@ -136,7 +136,7 @@ class Surroundings:
         scalars: list[Any] = []
         try:
             with (
-                tracer.listening(),
+                tracer.observing(),
                 _forbidding(watch, tracer),
                 choosing_with_ops(watch, tracer),
                 np.errstate(all="ignore"),

@@ -17,16 +17,16 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.data import shapes
 from autograd.compiler.data.rows import EXACT
-from autograd.compiler.trace.tracer import current_listener
-from autograd.interop.ieee import REAL
-from autograd.op import real
+from autograd.compiler.trace.tracer import proxy_observer
+from autograd.interop.dtypes import REAL
+from autograd.observer import observer
+from autograd.op import Op, real
 from autograd.reductions import holds
 from autograd.source import is_library
-from autograd.value import Value, notify
+from autograd.value import Value
 
 _WHOLE, _TRUTHS = (int, np.int64), (bool, np.bool_)
 _MAY_RAISE = {rules.div, rules.mod, rules.floordiv, rules.power}
-_new = object.__new__
 
 
 def proxy(kind: type, number: float) -> Any:
@@ -75,10 +75,14 @@ def _operator(op: Any, python: Callable[[Any, Any], Any], reflected: bool = Fals
         applied = op
         if kind is np.bool_ and op is rules.add:
             applied, kind = (rules.either, kind) if _is_written_out(sys._getframe(1)) else (op, np.int64)
-        result = _new(_CLASSES.get(kind, Value))._record(applied, inputs, (x, y), applied.compute(x, y))
+        result = _node(kind, applied, inputs, (x, y))
         return result if is_simple else _checked(result, kind, op, python, a, b)
 
     return method
+
+
+def _node(kind: type, op: Op, inputs: tuple[Value | None, ...], numbers: tuple[float, ...]) -> Value:
+    return _CLASSES.get(kind, Value)(op.compute(*numbers), None, op, inputs, numbers)  # type: ignore[no-any-return]
 
 
 def _is_written_out(frame: FrameType) -> bool:
@@ -89,13 +93,13 @@ def _is_written_out(frame: FrameType) -> bool:
 def _checked(result: Any, kind: type, op: Any, python: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     """Where Python's arithmetic is not that of floats, guard against the difference."""
     if kind in _WHOLE and not holds(abs(result) < EXACT):
-        notify("a whole number of more than 53 bits, or an integer division by zero,")
+        observer.get().left_graph("a whole number of more than 53 bits, or an integer division by zero,")
     may_be_complex = (
         op is rules.power and kind is float and shapes.kind_of(b) is float and (isinstance(b, Value) or b % 1)
     )
     if may_be_complex and not holds((result == result) | (a != a) | (b != b)):
-        notify("a negative number to a fractional power, which is complex,")
-    may_be_caught = op in _MAY_RAISE and (listener := current_listener()) and listener.catches_errors
+        observer.get().left_graph("a negative number to a fractional power, which is complex,")
+    may_be_caught = op in _MAY_RAISE and proxy_observer().catches_errors
     if may_be_caught and kind in (float, int) and not abs(result) < math.inf:
         python(*(x.plain(x._data) if isinstance(x, Proxy) else x for x in (a, b)))
     return result
@@ -108,7 +112,7 @@ def _ordering(op: Any, python: Callable[[Any, Any], Any]) -> Any:
     def method(a: Any, b: Any) -> Any:
         is_numpys = sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.")
         if is_numpys and isinstance(b, (Value, *REAL)) and not (holds(a == a) and holds(b == b)):
-            notify("NumPy ordering a NaN")
+            observer.get().left_graph("NumPy ordering a NaN")
         return compare(a, b)
 
     return method
@@ -142,7 +146,7 @@ def looked_up(x: Any) -> Any:
         return x
     if type(x).plain in _TRUTHS:
         return x.plain(bool(x))
-    notify("looking up", rules.equal(x, x._data) if x._data == x._data else rules.not_equal(x, x))
+    proxy_observer().looked_up(rules.equal(x, x._data) if x._data == x._data else rules.not_equal(x, x))
     return x.plain(x._data)
 
 
@@ -209,15 +213,15 @@ class Proxy(Value):
         return hash(looked_up(self))
 
     def __float__(self) -> float:
-        notify("reading a number by float() or a math function", self)
+        proxy_observer().converted(self)
         return self._data
 
     def __format__(self, spec: str) -> str:
-        notify("reading a number as text", self)
+        proxy_observer().formatted(self)
         return format(self.plain(self._data), spec)
 
     def __repr__(self) -> str:
-        notify("reading a number as text", self)
+        proxy_observer().formatted(self)
         return repr(self.plain(self._data))
 
     def __str__(self) -> str:

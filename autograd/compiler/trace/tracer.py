@@ -1,13 +1,10 @@
-"""Listening to one run of a function, and writing its Values down as a graph.
+"""Observing one run of a function, and writing its Values down as a graph.
 
 The graph stands for other rows only if Python did the same for them. So whenever Python branches on a number, the
 tracer records a *guard*: the condition, and how it came out. A run, with its guards, is a *path*.
 """
 
-import threading
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from operator import mul
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,11 +12,11 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.errors import Unsupported
 from autograd.compiler.ir.graph import CONSTANT, INPUT, VECTOR, WEIGHT, Graph
-from autograd.compiler.trace.vectors import Halves, Vectors
+from autograd.observer import Observer, observer
 from autograd.op import Reduction
-from autograd.reductions import DOT, TAKE, dot, shortcuts
+from autograd.reductions import DOT, TAKE
 from autograd.source import Call, here
-from autograd.value import Value, observers
+from autograd.value import LEAF, Value
 
 MAX_NODES = 2_000_000
 MAX_OPERANDS = 20_000_000  # of wide ops, such as dot
@@ -31,63 +28,35 @@ STAY_WITH_VALUES = (
 KEEPS_STATE = "Pass whatever changes as an argument."
 
 
-class Listener:
-    """Hears what this thread does with Values."""
+class ProxyObserver(Observer):
+    """Also hears what Python does with the proxies that stand for plain numbers."""
 
     catches_errors = False  # whether the function has an `except`, and so may tell 1 / 0 from infinity
 
-    def hear(self, action: str, values: Any) -> None:
-        """Called for each `notify`."""
+    def looked_up(self, condition: Value) -> None:
+        """A proxy has served as an index or a key. `condition` is that it has its present number."""
 
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        outer, _thread.listener = _thread.listener, self
-        with _changing:
-            _active.add(self)
-            observers[:], shortcuts[:] = [_relay], [_known_dot]
-        try:
-            yield
-        finally:
-            _thread.listener = outer
-            with _changing:
-                _active.discard(self)
-                observers[:], shortcuts[:] = ([_relay], [_known_dot]) if _active else ([], [])
+    def converted(self, proxy: Value) -> None:
+        """A proxy has been turned into a float, as by `math.exp`."""
+
+    def formatted(self, proxy: Value) -> None:
+        """A proxy has been turned into text."""
 
 
-class _Thread(threading.local):
-    listener: Listener | None = None
+_NOBODY = ProxyObserver()
 
 
-_thread, _changing, _active = _Thread(), threading.Lock(), set[Listener]()
-
-
-def _relay(action: str, values: Any) -> None:
-    if listener := _thread.listener:
-        listener.hear(action, values)
-
-
-def _known_dot(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    """The inputs, numbers and result of a `dot`, without going over each operand in Python."""
-    if not isinstance(tracer := _thread.listener, Tracer) or not left:
-        return None
-    a, b = tracer._vectors.find(left, tracer._vector), tracer._vectors.find(right, tracer._vector)
-    if not a or not b or (a.are_plain and b.are_plain):
-        return None
-    tracer._dot_of = a.node, b.node
-    return Halves(a.values, b.values), Halves(a.numbers, b.numbers), sum(map(mul, a.numbers, b.numbers))
-
-
-def current_listener() -> Listener | None:
-    """Whoever is listening to this thread."""
-    return _thread.listener
+def proxy_observer() -> ProxyObserver:
+    """This thread's observer, if it has an interest in proxies."""
+    return found if isinstance(found := observer.get(), ProxyObserver) else _NOBODY
 
 
 def current_tracer() -> Tracer | None:
     """The trace that this thread is taking, if any."""
-    return listener if isinstance(listener := _thread.listener, Tracer) else None
+    return found if isinstance(found := observer.get(), Tracer) else None
 
 
-class Tracer(Listener):
+class Tracer(ProxyObserver):
     """Adds one path to a graph. Computed Values from serial number `since` on were left behind by other runs."""
 
     def __init__(self, graph: Graph, since: int, noise: Sequence[float]) -> None:
@@ -100,29 +69,53 @@ class Tracer(Listener):
         self.nodes: dict[int, int] = {}  # by the id of each Value,
         self.values: list[Value] = []  # which must therefore stay alive
         self.callers: dict[Call, int] = {}
-        self._dot_of: tuple[int, ...] = ()
-        self._since, self._noise, self._vectors = since, noise, Vectors()
+        self._since, self._noise = since, noise
 
-    def hear(self, action: str, values: Any) -> None:
-        if self._vectors.is_comparing:
-            pass
-        elif action == "making":
-            self._record(values[0])
-        elif action == "copying":
-            if isinstance(values[0], Value):
-                self.nodes[id(values[1])] = self.node(values[0])
-        elif action == "detaching":
-            self._remember(values[1], rules.stop_gradient, (self.node(values[0]),))
-        elif action == "differentiating":
-            if values and self.graph.ops[self.node(values[0])] is WEIGHT:
-                self.refuse("grad reaches an op that ran outside the compiled function", "Compute it inside.")
-        elif action in ("branching", "looking up", "checking"):
-            if self.graph.ops[node := self.node(values[0])] is not CONSTANT and node not in self.guards:
-                self.guards[node], self.places[node] = values[0]._data != 0, (action, here())
-        elif not action.startswith("reading") or not values:
-            self.refuse(f"{action} cannot be compiled", "Do it outside; autograd.grad works inside.")
-        elif self.graph.ops[self.node(values[0])] is not CONSTANT:
-            self.may_be_raising = action.endswith("text")
+    def made(self, value: Value, number: object) -> None:
+        self._record(value)
+        if type(number) is not float and isinstance(number, Value):  # as in Value(x[0])
+            self.nodes[id(value)] = self.node(number)
+
+    def detached(self, value: Value, copy: Value) -> None:
+        self._remember(copy, rules.stop_gradient, (self.node(value),))
+
+    def differentiated(self, first: Value) -> None:
+        if self.graph.ops[self.node(first)] is WEIGHT:
+            self.refuse("grad reaches an op that ran outside the compiled function", "Compute it inside.")
+
+    def branched(self, condition: Value) -> None:
+        self._guard(condition, "branching")
+
+    def looked_up(self, condition: Value) -> None:
+        self._guard(condition, "looking up")
+
+    def checked(self, condition: Value) -> None:
+        self._guard(condition, "checking")
+
+    def _guard(self, condition: Value, action: str) -> None:
+        if self.graph.ops[node := self.node(condition)] is not CONSTANT and node not in self.guards:
+            self.guards[node], self.places[node] = condition._data != 0, (action, here())
+
+    def mutated(self, what: str) -> None:
+        self.refuse(f"{what} cannot be compiled", "Do it outside; autograd.grad works inside.")
+
+    left_graph = mutated
+
+    def read_data(self, value: Value) -> None:
+        self._require_constant(value, "reading .data")
+
+    def read_grad(self, value: Value) -> None:
+        self._require_constant(value, "reading .grad")
+
+    def converted(self, proxy: Value) -> None:
+        self._require_constant(proxy, "reading a number by float() or a math function")
+
+    def formatted(self, proxy: Value) -> None:
+        self.may_be_raising = self.graph.ops[self.node(proxy)] is not CONSTANT
+        self._require_constant(proxy, "reading a number as text")
+
+    def _require_constant(self, value: Value, action: str) -> None:
+        if self.graph.ops[self.node(value)] is not CONSTANT:
             self.refuse(f"{action} would freeze a number that depends on an argument or on a weight", STAY_WITH_VALUES)
 
     def _record(self, value: Value) -> None:
@@ -134,7 +127,7 @@ class Tracer(Listener):
                 "Compile a smaller piece, such as one row or one time step, and call it many times.",
                 is_error=True,
             )
-        if op is None:
+        if op is LEAF:
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._data)
             return
         inputs: Any = value._inputs
@@ -142,7 +135,7 @@ class Tracer(Listener):
             self._remember(value, op, self._arguments(inputs, value._numbers))
         else:
             self.operands += len(inputs)
-            self._remember(value, op, self._dot_of if type(inputs) is Halves else self._vectors_of(value))
+            self._remember(value, op, self._vectors_of(value))
 
     def _arguments(self, inputs: Sequence[Any], numbers: Sequence[float]) -> Any:
         args = tuple(map(self.nodes.get, map(id, inputs)))
@@ -166,11 +159,6 @@ class Tracer(Listener):
         if not graph.varying[args[-1]] and graph.are_constant(args):
             self.nodes[id(value)] = graph.leaf(CONSTANT, value._out)
             return
-        if op is DOT and not isinstance(value._inputs, Halves):  # as for a known one, its site is the call of `dot`
-            inner = call
-            while inner.code is not dot.__code__ and inner.caller is not None:
-                inner = inner.caller
-            call, offset = (inner if inner.caller is None else inner.caller), inner.offset
         caller = self.callers.get(call) or graph.sites.caller_of(call, self.callers)
         self.nodes[id(value)] = graph.node(op, args, graph.sites.number(caller, call.code, offset))
 
@@ -179,7 +167,7 @@ class Tracer(Listener):
         if not isinstance(x, Value):
             return self.graph.leaf(CONSTANT, float(x))
         if id(x) not in self.nodes:
-            if x._serial >= self._since and (x._op or hasattr(type(x), "plain")):
+            if x._serial >= self._since and (x._inputs or hasattr(type(x), "plain")):
                 self.refuse("the function keeps state: it uses a Value that an earlier call made", KEEPS_STATE)
             self.nodes[id(x)] = self.graph.leaf(WEIGHT, x)
         return self.nodes[id(x)]

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.interop.ieee import REAL
+from autograd.interop.dtypes import REAL
 from autograd.value import Value
 
 # Libraries whose functions depend on their arguments alone, apart from the exceptions below.

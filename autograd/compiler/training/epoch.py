@@ -15,7 +15,8 @@ from autograd.compiler.executable import Executable
 from autograd.compiler.ir.program import Product, Program, mask, work
 from autograd.compiler.passes.split import split, wide_layers
 from autograd.compiler.training.update import STEPS, UpdateGroup, Updater
-from autograd.storage import Floats, Integers, Vector
+from autograd.interop.dtypes import Floats, Integers
+from autograd.storage import Vector
 
 _CALL_WORK, _CALL_DRAWS = 1 << 31, 1 << 16  # Python can act on Ctrl-C only between calls
 _STINT_WORK = 1 << 25  # about a millisecond

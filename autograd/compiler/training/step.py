@@ -13,7 +13,8 @@ from autograd.compiler.ir import interpreter
 from autograd.compiler.ir.program import Map, Program, Statement, mask
 from autograd.compiler.ir.terms import Load
 from autograd.compiler.training.update import CHECK, STEPS, UpdateGroup, Updater
-from autograd.storage import Floats, Integers, Vector
+from autograd.interop.dtypes import Floats, Integers
+from autograd.storage import Vector
 
 
 class Stepper:

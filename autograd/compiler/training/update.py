@@ -20,8 +20,8 @@ from autograd.compiler.ir.program import (
     mask,
 )
 from autograd.compiler.ir.terms import Apply, Load, Term, fold, rebuilt
+from autograd.interop.dtypes import Integers
 from autograd.op import real
-from autograd.storage import Integers
 
 STEPS, CHECK = 0, 2  # places among the `shared` slots
 _MOST_RUNS = 12  # of neighbouring slots, each of which gets its own vector loop

@@ -11,7 +11,7 @@ from autograd.compiler.backends.llvm.arithmetic import Arithmetic
 from autograd.compiler.backends.llvm.builder import Builder, Integer, Register
 from autograd.compiler.ir.program import LINE, Program
 from autograd.custom import CustomOp
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 MEMORY, TABLES, ROUND = Register("double*", "%memory"), Register("i32*", "%tables"), Register("i64", "%round")
 

@@ -14,7 +14,7 @@ from autograd.compiler.backends.llvm.pacing import Pacer
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.ir.program import Program, work
 from autograd.custom import CustomOp
-from autograd.storage import Floats, Integers
+from autograd.interop.dtypes import Floats, Integers
 
 _CACHE_BYTES = 1 << 19  # more lanes than fit in about a core's cache run slower
 _CALL_WORK = 1 << 28  # some tens of milliseconds: Python can act on Ctrl-C only between calls

@@ -16,7 +16,7 @@ from autograd.compiler.backends.llvm.builder import Integer, Register
 from autograd.compiler.backends.llvm.kernel import ROUND, Address, Kernel
 from autograd.compiler.ir.program import IDENTITY, Map, Statement
 from autograd.compiler.ir.terms import Load, fold
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 
 def emit_map(kernel: Kernel, instruction: Map) -> None:

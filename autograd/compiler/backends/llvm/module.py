@@ -16,7 +16,7 @@ from autograd.compiler.backends.llvm.ports import COUNT, ORDER, RESULTS, ROWS, T
 from autograd.compiler.backends.llvm.scans import emit_scan, is_scan
 from autograd.compiler.backends.llvm.sparse import SparseWriter
 from autograd.compiler.ir.program import Instruction, Lookup, Loop, Map, Product
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _BOUNDS = Register("i64*", "%bounds")
 _FEW = 6  # addresses, which fit in registers, and so cost nothing as arguments

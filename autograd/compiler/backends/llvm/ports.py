@@ -10,7 +10,7 @@ from autograd.compiler.backends.llvm.arithmetic import literal, vector
 from autograd.compiler.backends.llvm.builder import Integer, Register, integer
 from autograd.compiler.backends.llvm.kernel import Address, Kernel
 from autograd.compiler.ir.program import LINE
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 ROWS, RESULTS, ORDER = Register("double*", "%rows"), Register("double*", "%results"), Register("i64*", "%order")
 COUNT, TOTAL = Register("i64", "%count"), Register("i64", "%total")  # the rows of this call, and of the whole batch

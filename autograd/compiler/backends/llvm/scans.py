@@ -13,7 +13,7 @@ from autograd.compiler.backends.llvm.kernel import Address, Kernel
 from autograd.compiler.backends.llvm.maps import run_statements
 from autograd.compiler.ir.program import Loop, Map, Program, Statement, mask
 from autograd.compiler.ir.terms import Load
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 
 class _Track(NamedTuple):

@@ -17,7 +17,7 @@ from autograd.compiler.ir.terms import Apply, fold, walk
 from autograd.compiler.passes.dead_code import eliminate_dead_code
 from autograd.compiler.passes.differentiate import tangents
 from autograd.compiler.passes.fuse import fused
-from autograd.storage import Integers
+from autograd.interop.dtypes import Integers
 
 _MOST_VARIABLES = 8
 _IDLE_OPS = 6  # that a core could do in the time for which one op keeps the next waiting
