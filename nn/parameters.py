@@ -5,7 +5,7 @@ It only reads attributes. The one method that it calls is a Module's own `parame
 
 import dataclasses
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -60,7 +60,7 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]]:
         own = {name: getattr(thing, name, None) for name in _slots(type(thing))} | getattr(thing, "__dict__", {})
         shared = {name: x for base in _users_classes(type(thing))[::-1] for name, x in vars(base).items()}
         return [*own.items(), *((name, x) for name, x in shared.items() if name not in own and name[:2] != "__")]
-    if isinstance(thing, dict):
+    if isinstance(thing, Mapping):
         return thing.items()
     if isinstance(thing, (list, tuple, deque)) or (
         isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim

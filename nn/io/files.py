@@ -7,6 +7,9 @@ from pathlib import Path
 
 def write_safely(path: str | os.PathLike[str], content: bytes) -> Path:
     """Write a new file and then rename it, so that a failure leaves whatever was at `path` whole."""
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device is written to, and never replaced
+        Path(path).write_bytes(content)
+        return Path(path)
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")

@@ -1,7 +1,7 @@
 """A model's parameters and arrays by name, laid out as PyTorch lays out the same model."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -140,7 +140,7 @@ def _grid(thing: Any, place: Place, depth: int = 0) -> Grid | None:
     if isinstance(thing, Value):
         return Grid([thing], (), place) if is_parameter(thing) else None
     items = [item for key, item in contents(thing) if isinstance(key, int)]
-    if isinstance(thing, dict) or not items or depth > 8:
+    if isinstance(thing, Mapping) or not items or depth > 8:
         return None
     if all(map(is_parameter, items)):
         return Grid(items, (len(items),), place)
@@ -194,6 +194,8 @@ def _replace(place: Place, new: Any) -> None:
     if isinstance(holder, tuple):
         items = [*holder[: place.key], new, *holder[place.key + 1 :]]
         _replace(place.outer, getattr(holder, "_make", tuple)(items))
+    elif isinstance(holder, Mapping) and not isinstance(holder, MutableMapping):
+        _replace(place.outer, type(holder)({**holder, place.key: new}))  # type: ignore[call-arg]
     elif hasattr(holder, "__setitem__") and not is_module(holder):
         holder[place.key] = new
     else:

@@ -1,13 +1,16 @@
+import builtins
 import os
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 import pytest
 from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, load_file, save_file
 
 import nn
 from autograd import Value
@@ -105,6 +108,33 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         nn.save(nn.MLP(2, [1]), tmp_path / "m")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
+def test_a_named_pipe_is_written_to(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    model = nn.Layer(2, 1)
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(pipe.read_bytes)
+        nn.save(model, pipe)
+        assert load(received.result())["weight"].tolist() == model.state_dict()["weight"].tolist()
+    assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize("frozen", [MappingProxyType, *filter(None, [getattr(builtins, "frozendict", None)])])
+def test_layers_in_a_frozen_mapping_are_trained_and_saved(frozen, tmp_path):
+    class Model(nn.Module):
+        def __init__(self, scale):
+            self.parts = frozen({"out": nn.Neuron(1, None, seed=0), "scale": np.float64(scale)})
+
+        def forward(self, x):
+            return self.parts["out"](x) * self.parts["scale"]
+
+    model, other = Model(2), Model(3)
+    nn.fit(model, [0, 1], [1, 3], optimizer=nn.SGD(model.parameters(), 0.1), epochs=200)
+    nn.save(model, tmp_path / "m")
+    nn.load(other, tmp_path / "m")
+    assert nn.predict(other, [0, 1]) == pytest.approx([1, 3])
 
 
 class Scaled(nn.Module):
