@@ -1,8 +1,4 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [
-  js.configs.recommended,
-  // `generated` holds the functions that the compiler wrote for the page.
-  { languageOptions: { globals: { ...globals.browser, generated: "readonly" } } },
-];
+export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }];

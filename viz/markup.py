@@ -10,9 +10,9 @@ class Markup(str):
     __slots__ = ()
 
 
-def html(template: Template) -> Markup:
+def html(template: Template) -> str:
     """`html(t"<b>{name}</b>")`, with each field escaped unless it is Markup."""
-    return Markup("".join(part if isinstance(part, str) else _field(part) for part in template))
+    return "".join(part if isinstance(part, str) else _field(part) for part in template)
 
 
 def _field(field: Interpolation[object]) -> str:

@@ -210,7 +210,7 @@ def assert_follows_an_edit(show, f):
     page.click("#number", click_count=3)
     page.keyboard.type("0.45")
     root, leaves = graph(0.45, 0.6)
-    found = page.evaluate("[values[root], gradients[0], gradients[1]]")
+    found = page.evaluate("import('#graph').then(g => [g.values[g.root], g.gradients[0], g.gradients[1]])")
     assert found == pytest.approx([root.data, *(slope.data for slope in ag.grad(root, leaves))], rel=1e-9, abs=1e-12)
 
 
@@ -291,7 +291,10 @@ def test_every_moment_of_odd_graphs(show):
         deep, memory = deep.cos().sin(), cell(memory)
     for root in x, x.log() * x + (x - 1).sqrt(), deep, ag.sum(memory), ag.take([x, 2], Value(0)):
         page = show(viz.explain(root).html)
-        page.evaluate("state.timeline.moments.forEach((_, i) => go(i))")
+        page.evaluate("""async () => {
+            const [{ state }, { go }] = await Promise.all([import("#state"), import("#lesson")]);
+            state.timeline.moments.forEach((_, i) => go(i));
+        }""")
         assert page.inner_text("#step h2").startswith("The update")
 
 

@@ -49,10 +49,15 @@ def test_it_learns_two_spirals_and_can_go_back(show):
 def test_a_point_opens_its_backpropagation(show):
     model = nn.MLP(2, [3, 1], seed=0)
     page = show(viz.playground(model, X, Y).html)
-    canvas, (x, y) = page.locator("#fit-canvas").bounding_box(), page.evaluate("play.places[7]")
+    canvas, (x, y) = (
+        page.locator("#fit-canvas").bounding_box(),
+        page.evaluate("import('#playground').then(p => p.play.places[7])"),
+    )
     page.mouse.click(canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"])
     assert "row 7" in page.inner_text("#return")
-    assert page.evaluate("values[root]") == pytest.approx(nn.mse(model(X[7]), Y[7]).data, rel=1e-9)
+    assert page.evaluate("import('#graph').then(g => g.values[g.root])") == pytest.approx(
+        nn.mse(model(X[7]), Y[7]).data, rel=1e-9
+    )
 
 
 @pytest.mark.parametrize(("features", "scheme", "width"), [(1, "light", 1280), (2, "dark", 1280), (3, "light", 390)])

@@ -1,11 +1,14 @@
 """Putting a page together as one file, and saving or showing it."""
 
-import html
 import json
 import math
-import re
 from importlib.resources import files
-from typing import Any
+from urllib.parse import quote
+
+from viz.markup import Markup, html
+
+_WEB = files(__package__) / "web"
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' data:; img-src data:"
 
 
 class JavaScript(str):
@@ -20,37 +23,52 @@ def number(x: float) -> float | str:
 
 
 def _read(name: str) -> str:
-    return (files(__package__) / "web" / name).read_text(encoding="utf-8")
+    return (_WEB / name).read_text(encoding="utf-8")
 
 
-def _script(name: str, done: set[str]) -> str:
-    """A module after those that it imports, in one scope."""
-    if name in done:
-        return ""
-    done.add(name)
-    source, imports = _read(name), re.compile(r'^import [^;]*?"\./([\w.]+)";\n', re.MULTILINE)
-    needed = "".join(_script(other, done) for other in imports.findall(source))
-    return needed + re.sub(r"^export ", "", imports.sub("", source), flags=re.MULTILINE)
+def _address(source: str) -> str:
+    """A module as a URL. Quotes, `#` and `<` are spelled out, so nothing in it can end the script element."""
+    return "data:text/javascript;charset=utf-8," + quote(source, safe=" !$&'()*+,-./:;=>@[]^`{|}")
 
 
-def page(title: str, parts: list[str], entry: str, data: Any, functions: list[JavaScript]) -> str:
-    """`parts` name the HTML and CSS files, and `entry` the script. It finds `functions` in the array `generated`."""
-    pieces = {
-        "TITLE": title,
-        "STYLE": "".join(_read(f"{part}.css") for part in ["common", *parts]),
-        "BODY": "".join(_read(f"{part}.html") for part in parts),
-        # With no "<" in the data, no label can end the script element.
-        "DATA": json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
-        "SCRIPT": f"const generated = [{','.join(functions)}];\n{_script(entry, set())}",
-    }
-    return re.sub(r"/\*([A-Z]+)\*/", lambda match: pieces[match[1]], _read("frame.html"))
+def page(title: str, parts: list[str], entry: str, data: object, functions: list[JavaScript]) -> str:
+    """`parts` name the HTML and CSS files, and `entry` the module to run.
+
+    An import map holds every module of `web`, as `#name`. `#generated` has the array of `functions`.
+    """
+    names = sorted(file.name for file in _WEB.iterdir() if file.name.endswith(".js"))
+    modules = {f"#{name.removesuffix('.js')}": _read(name) for name in names}
+    modules["#generated"] = f"export const generated = [{','.join(functions)}];"
+    imports = Markup(json.dumps({"imports": {name: _address(source) for name, source in modules.items()}}))
+    style = Markup("".join(_read(f"{part}.css") for part in ["common", *parts]))
+    body = Markup("".join(_read(f"{part}.html") for part in parts))
+    # With no "<" in the data, no label can end the script element.
+    numbers = Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+    return html(t"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body>
+{body}
+<script id="data" type="application/json">{numbers}</script>
+<script type="importmap">{imports}</script>
+<script type="module">import "#{entry}";</script>
+</body>
+</html>
+""")
 
 
 def in_a_notebook(title: str, content: str, fallback: str) -> str:
     """A frame keeps each page's styles, ids and keys to itself. A notebook that is not trusted drops it."""
-    return (
-        f'<div><iframe title="{title}" sandbox="allow-scripts allow-downloads" '
-        f'style="width:100%;height:720px;border:0" srcdoc="{html.escape(content)}"></iframe>'
-        "<details><summary>No page above? Trust this notebook, or run the cell again.</summary>"
-        f"<pre>{html.escape(fallback)}</pre></details></div>"
+    return html(
+        t'<div><iframe title="{title}" sandbox="allow-scripts allow-downloads" '
+        t'style="width:100%;height:720px;border:0" srcdoc="{content}"></iframe>'
+        t"<details><summary>No page above? Trust this notebook, or run the cell again.</summary>"
+        t"<pre>{fallback}</pre></details></div>"
     )

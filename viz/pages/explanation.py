@@ -30,7 +30,7 @@ class Explanation:
         """The page: one file that needs no network."""
         lesson = Lesson(self._graph, self._code)
         by = None if self._forward is None else self._graph.index[id(self._forward)]
-        return bundle.page(_TITLE, ["lesson"], "explain.js", lesson.data | {"by": by}, lesson.functions)
+        return bundle.page(_TITLE, ["lesson"], "explain", lesson.data | {"by": by}, lesson.functions)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the page (.html), a slide for each step (.pdf), an animation (.gif) or the tables (.tex)."""

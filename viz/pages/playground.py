@@ -104,7 +104,7 @@ def playground(
         "checkpoint": _checkpoint(model, names, place) if is_module(model) else None,
     }
     return Playground(
-        bundle.page(_TITLE, ["playground", "lesson"], "playground.js", lesson.data | {"training": data}, functions)
+        bundle.page(_TITLE, ["playground", "lesson"], "playground", lesson.data | {"training": data}, functions)
     )
 
 

@@ -1,13 +1,18 @@
 // The view of the stage. It follows the step at a size that can be read, and keeps a zoom that the user has chosen.
 
-import { byId, clamp, element, fill } from "./dom.js";
+import { byId, clamp, element, fill } from "#dom";
 
 const svg = byId("stage");
 const LARGEST = 1.7;
 const MARGIN = 14;
 
 export const camera = {
-  x: 0, y: 0, scale: 1, chosenScale: null, wasDragged: false, layout: null,
+  x: 0,
+  y: 0,
+  scale: 1,
+  chosenScale: null,
+  wasDragged: false,
+  layout: null,
 
   scaleToFit([width, height] = this.layout.size) {
     return Math.min(svg.clientWidth / (width + 2 * MARGIN), svg.clientHeight / (height + 2 * MARGIN), LARGEST);
@@ -39,11 +44,16 @@ export const camera = {
     let { x, y } = this;
     const into = (offset, middle, size, room) => {
       const margin = clamp((room - size * this.scale) / 4, 0, 70);
-      return Math.max(margin - (middle - size / 2) * this.scale, Math.min(offset, room - margin - (middle + size / 2) * this.scale));
+      return Math.max(
+        margin - (middle - size / 2) * this.scale,
+        Math.min(offset, room - margin - (middle + size / 2) * this.scale),
+      );
     };
     for (const [left, top, width, height] of indices.map(index => this.layout.boxes[index])) {
-      if (this.layout.size[0] * this.scale > svg.clientWidth || this.wasMoved) x = into(x, left, width, svg.clientWidth);
-      if (this.layout.size[1] * this.scale > svg.clientHeight || this.wasMoved) y = into(y, top, height, svg.clientHeight);
+      if (this.layout.size[0] * this.scale > svg.clientWidth || this.wasMoved)
+        x = into(x, left, width, svg.clientWidth);
+      if (this.layout.size[1] * this.scale > svg.clientHeight || this.wasMoved)
+        y = into(y, top, height, svg.clientHeight);
     }
     this.active = indices.at(-1);
     this.move(x, y, this.scale);
@@ -61,10 +71,25 @@ export const camera = {
     const [width, height] = this.layout.size;
     byId("overview").toggleAttribute("hidden", width * scale <= svg.clientWidth && height * scale <= svg.clientHeight);
     byId("overview").setAttribute("viewBox", `-20 -20 ${width + 40} ${height + 40}`);
-    fill("overview",
+    fill(
+      "overview",
       this.layout.boxes.map(([left, top, w, h], index) =>
-        element("rect", { x: left - w / 2, y: top - h / 2, width: w, height: h, class: index === this.active ? "active" : "" })),
-      element("rect", { class: "window", x: -x / scale, y: -y / scale, width: svg.clientWidth / scale, height: svg.clientHeight / scale }));
+        element("rect", {
+          x: left - w / 2,
+          y: top - h / 2,
+          width: w,
+          height: h,
+          class: index === this.active ? "active" : "",
+        }),
+      ),
+      element("rect", {
+        class: "window",
+        x: -x / scale,
+        y: -y / scale,
+        width: svg.clientWidth / scale,
+        height: svg.clientHeight / scale,
+      }),
+    );
   },
 
   /** One pointer pans, and two pinch. The wheel zooms; but in a notebook only with Ctrl, so that it can scroll past. */
@@ -89,11 +114,16 @@ export const camera = {
       this.wasMoved ||= this.wasDragged;
       pointers.set(event.pointerId, event);
     });
-    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, event => pointers.delete(event.pointerId));
-    svg.addEventListener("wheel", event => {
-      if (isFramed && !event.ctrlKey) return;
-      event.preventDefault();
-      this.zoom(Math.exp(-event.deltaY / 400), ...within(event.clientX, event.clientY));
-    }, { passive: false });
+    for (const name of ["pointerup", "pointercancel"])
+      addEventListener(name, event => pointers.delete(event.pointerId));
+    svg.addEventListener(
+      "wheel",
+      event => {
+        if (isFramed && !event.ctrlKey) return;
+        event.preventDefault();
+        this.zoom(Math.exp(-event.deltaY / 400), ...within(event.clientX, event.clientY));
+      },
+      { passive: false },
+    );
   },
 };

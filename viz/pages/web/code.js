@@ -1,16 +1,19 @@
 // The user's statements, with the sub-expression of one node lit.
 
-import { byId, data, element, fill, range } from "./dom.js";
-import { nodeCount } from "./graph.js";
-import { contains } from "./screens.js";
-import { state } from "./state.js";
+import { byId, data, element, fill, range } from "#dom";
+import { nodeCount } from "#graph";
+import { contains } from "#screens";
+import { state } from "#state";
 
 const MOST_INDENT = 4; // the pane is narrow
 
 const covers = ([, firstLine, start, lastLine, stop], line, column) =>
-  (firstLine < line || (firstLine === line && start <= column)) && (line < lastLine || (line === lastLine && column < stop));
+  (firstLine < line || (firstLine === line && start <= column)) &&
+  (line < lastLine || (line === lastLine && column < stop));
 const sizeOf = ([, firstLine, start, lastLine, stop]) => (lastLine - firstLine) * 1000 + stop - start;
-const smallestFirst = [...data.sites.keys()].filter(site => data.sites[site].length > 1).sort((a, b) => sizeOf(data.sites[a]) - sizeOf(data.sites[b]));
+const smallestFirst = [...data.sites.keys()]
+  .filter(site => data.sites[site].length > 1)
+  .sort((a, b) => sizeOf(data.sites[a]) - sizeOf(data.sites[b]));
 
 /** Each line as runs of characters that belong to the same innermost expression. */
 const codeRuns = data.lines.map(([, , words], line) => {
@@ -32,11 +35,24 @@ function chooseSite(site) {
 export function showCode(node) {
   const lit = data.sites[data.siteOf[node]] ?? [];
   byId("code").hidden = !data.lines.length;
-  fill("code", data.lines.map(([file, number], line) => [
-    file !== (data.lines[line - 1]?.[0] ?? "") && element("div", { class: "quiet" }, file),
-    element("div", {}, element("span", { class: "quiet" }, `${String(number).padStart(4)} `), codeRuns[line].map(({ site, column, words }) =>
-      element(covers(lit, line, column) ? "mark" : "span", site === undefined ? {} : { "data-site": site, onclick: () => chooseSite(site) }, words))),
-  ]));
+  fill(
+    "code",
+    data.lines.map(([file, number], line) => [
+      file !== (data.lines[line - 1]?.[0] ?? "") && element("div", { class: "quiet" }, file),
+      element(
+        "div",
+        {},
+        element("span", { class: "quiet" }, `${String(number).padStart(4)} `),
+        codeRuns[line].map(({ site, column, words }) =>
+          element(
+            covers(lit, line, column) ? "mark" : "span",
+            site === undefined ? {} : { "data-site": site, onclick: () => chooseSite(site) },
+            words,
+          ),
+        ),
+      ),
+    ]),
+  );
   const mark = byId("code").querySelector("mark");
   if (mark) byId("code").scrollTop = mark.offsetTop - byId("code").clientHeight / 3;
 }

@@ -1,5 +1,5 @@
 // The entry of the step-through page.
 
-import { startLesson } from "./lesson.js";
+import { startLesson } from "#lesson";
 
 startLesson();

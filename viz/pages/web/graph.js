@@ -1,6 +1,7 @@
 // The graph and its live numbers. Each op's value and partials come from Python, in `generated`.
 
-import { data, range, signed, format } from "./dom.js";
+import { generated } from "#generated";
+import { data, range, signed, format } from "#dom";
 
 export const leafCount = data.leaves.length;
 export const nodeCount = leafCount + data.kindOf.length;
@@ -33,7 +34,11 @@ values.set(data.leaves.map(Number));
 
 const constants = data.constants.map(Number);
 const operand = (numbers, edge) =>
-  edge in data.pinned ? Number(data.pinned[edge]) : sourceOf[edge] < 0 ? constants[-1 - sourceOf[edge]] : numbers[sourceOf[edge]];
+  edge in data.pinned
+    ? Number(data.pinned[edge])
+    : sourceOf[edge] < 0
+      ? constants[-1 - sourceOf[edge]]
+      : numbers[sourceOf[edge]];
 
 export function operandsOf(node, numbers = values) {
   const found = [];
@@ -54,7 +59,8 @@ export function applyOp(node, x, nudged = false) {
 
 /** Fill in the computed values that come after the node `from`. */
 export function runForward(numbers, from = 0, nudged = false) {
-  for (let node = Math.max(leafCount, from + 1); node < nodeCount; node++) numbers[node] = applyOp(node, operandsOf(node, numbers), nudged);
+  for (let node = Math.max(leafCount, from + 1); node < nodeCount; node++)
+    numbers[node] = applyOp(node, operandsOf(node, numbers), nudged);
   return numbers;
 }
 
@@ -63,7 +69,10 @@ export function recompute(by) {
   runForward(values);
   gradients.fill(0)[root] = tangents.fill(0)[by] = 1;
   for (let node = leafCount; node < nodeCount; node++) {
-    locals.set(data.fixed[node]?.partials.map(Number) ?? generated[kindOf(node).functions + 1](operandsOf(node), values[node]), firstEdge[node]);
+    locals.set(
+      data.fixed[node]?.partials.map(Number) ?? generated[kindOf(node).functions + 1](operandsOf(node), values[node]),
+      firstEdge[node],
+    );
   }
   for (let edge = 0; edge < sourceOf.length; edge++) {
     if (sourceOf[edge] >= 0) tangents[targetOf[edge]] += times(tangents[sourceOf[edge]], locals[edge]);
@@ -72,15 +81,20 @@ export function recompute(by) {
   }
 }
 
-export const fullName = node => data.names[node] || (node === root ? "out" : node < leafCount ? `in${node + 1}` : `v${node - leafCount + 1}`);
+export const fullName = node =>
+  data.names[node] || (node === root ? "out" : node < leafCount ? `in${node + 1}` : `v${node - leafCount + 1}`);
 export const lineOf = node => `line ${data.sites[data.siteOf[node]][0]}`;
 
 function written(template, node, term) {
   const edges = operandEdges(node);
-  return template.replace(/⟦(\d+)⟧/g, (_, i) => (i < edges.length ? term(sourceOf[edges[i]], operand(values, edges[i])) : term(node, values[node])));
+  return template.replace(/⟦(\d+)⟧/g, (_, i) =>
+    i < edges.length ? term(sourceOf[edges[i]], operand(values, edges[i])) : term(node, values[node]),
+  );
 }
 
 /** A formula of a node, in names or in numbers. */
-export const inSymbols = (template, node, name) => written(template, node, (source, x) => (source < 0 ? signed(x) : name(source)));
-export const inNumbers = (template, node) => written(template, node, (_, x) => (/^(\w+\()?⟦\d+⟧\)?$/.test(template) ? format(x) : signed(x)));
+export const inSymbols = (template, node, name) =>
+  written(template, node, (source, x) => (source < 0 ? signed(x) : name(source)));
+export const inNumbers = (template, node) =>
+  written(template, node, (_, x) => (/^(\w+\()?⟦\d+⟧\)?$/.test(template) ? format(x) : signed(x)));
 export const ruleOf = edge => kindOf(targetOf[edge]).rules[edge - firstEdge[targetOf[edge]]];

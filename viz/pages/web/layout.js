@@ -1,6 +1,6 @@
 // Where the boxes and links of a screen go: in ranks along the flow, each ordered to keep its links short.
 
-import { range, sum } from "./dom.js";
+import { range, sum } from "#dom";
 
 const SWEEPS = 6;
 
@@ -22,12 +22,23 @@ export function layOut(sizes, links, isUpright) {
     items.push(...between);
     return route;
   });
-  const ranks = range(0, Math.max(...items.map(item => item.rank)) + 1).map(rank => items.filter(item => item.rank === rank));
-  ranks.forEach(rank => rank.forEach((item, i) => { item.wish = i * 100; }) ?? settle(rank, across));
+  const ranks = range(0, Math.max(...items.map(item => item.rank)) + 1).map(rank =>
+    items.filter(item => item.rank === rank),
+  );
+  ranks.forEach(
+    rank =>
+      rank.forEach((item, i) => {
+        item.wish = i * 100;
+      }) ?? settle(rank, across),
+  );
   for (const sweep of range(0, SWEEPS)) {
     for (const rank of sweep % 2 ? ranks : ranks.toReversed()) {
-      for (const item of rank) item.wish = item.near.length ? sum(item.near.map(other => other.offset)) / item.near.length : item.offset;
-      settle(rank.sort((a, b) => a.wish - b.wish), across);
+      for (const item of rank)
+        item.wish = item.near.length ? sum(item.near.map(other => other.offset)) / item.near.length : item.offset;
+      settle(
+        rank.sort((a, b) => a.wish - b.wish),
+        across,
+      );
     }
   }
 
@@ -46,7 +57,13 @@ export function layOut(sizes, links, isUpright) {
     boxes: sizes.map((size, i) => [...point(centre(items[i]), items[i].offset), ...size]),
     links: routes.map((route, index) => {
       const twin = links.findIndex(other => other.from === links[index].from && other.to === links[index].to);
-      const shift = links.some((other, i) => i !== index && other.from === links[index].from && other.to === links[index].to) ? (twin === index ? -14 : 14) : 0;
+      const shift = links.some(
+        (other, i) => i !== index && other.from === links[index].from && other.to === links[index].to,
+      )
+        ? twin === index
+          ? -14
+          : 14
+        : 0;
       const pieces = route.slice(1).map((to, i) => {
         const [from, middle] = [route[i], to.start - gap / 2];
         const [a, b] = [from.offset + shift, to.offset + shift];
@@ -55,7 +72,10 @@ export function layOut(sizes, links, isUpright) {
       });
       const [first, second] = route;
       const label = point(second.start - gap / 2, (first.offset + second.offset) / 2 + shift);
-      return { path: `M${point(centre(first) + first.size[along] / 2, first.offset + shift)}${pieces.join("")}`, label };
+      return {
+        path: `M${point(centre(first) + first.size[along] / 2, first.offset + shift)}${pieces.join("")}`,
+        label,
+      };
     }),
   };
 }

@@ -1,18 +1,18 @@
 // The controls of the step-through page, and what each does.
 
-import { byId, clamp, element, fill, heading, link, paragraph } from "./dom.js";
-import { fullName, leafCount, recompute, root, targetOf, usesOf, values } from "./graph.js";
-import { camera } from "./camera.js";
-import { caveats } from "./causes.js";
-import { showCode } from "./code.js";
-import { tell } from "./panel.js";
-import { isAsking, quiz, retake, scoreWords } from "./quiz.js";
-import { contentsOf, screenOf, topScreen } from "./screens.js";
-import { activeBoxes, buildStage, paintStage } from "./stage.js";
-import { now, state } from "./state.js";
-import { timelineOf } from "./timeline.js";
-import { forgetDescent } from "./update.js";
-import { editorOf, pathsFrom, tellWhy } from "./why.js";
+import { byId, clamp, element, fill, heading, link, paragraph } from "#dom";
+import { fullName, leafCount, recompute, root, targetOf, usesOf, values } from "#graph";
+import { camera } from "#camera";
+import { caveats } from "#causes";
+import { showCode } from "#code";
+import { tell } from "#panel";
+import { isAsking, quiz, retake, scoreWords } from "#quiz";
+import { contentsOf, screenOf, topScreen } from "#screens";
+import { activeBoxes, buildStage, paintStage } from "#stage";
+import { now, state } from "#state";
+import { timelineOf } from "#timeline";
+import { forgetDescent } from "#update";
+import { editorOf, pathsFrom, tellWhy } from "#why";
 
 const reasons = element("div");
 let player = null;
@@ -21,7 +21,13 @@ function render() {
   const moment = now();
   const isLooking = state.screen !== moment.screen;
   const words = isLooking
-    ? [heading(`Looking at ${titleOf(state.screen)}`), paragraph("Next steps through it. ", link("Go back to the step", () => go(state.at)))]
+    ? [
+        heading(`Looking at ${titleOf(state.screen)}`),
+        paragraph(
+          "Next steps through it. ",
+          link("Go back to the step", () => go(state.at)),
+        ),
+      ]
     : tell[moment.kind](moment);
   fill("step", caveats(), words);
   reasons.replaceChildren(...(quiz.isOn ? scoreWords() : tellWhy()).flat().filter(Boolean));
@@ -42,7 +48,10 @@ function open(screen) {
   const trail = [titleOf(screen)];
   for (let outer = screen.parent; outer; outer = outer.parent) {
     const target = outer;
-    trail.unshift(link(target.parent ? target.title : fullName(root), () => look(target)), " › ");
+    trail.unshift(
+      link(target.parent ? target.title : fullName(root), () => look(target)),
+      " › ",
+    );
   }
   fill("trail", trail);
   buildStage();
@@ -51,7 +60,11 @@ function open(screen) {
 function follow() {
   const active = activeBoxes();
   const { boxes, boxOf } = state.screen;
-  camera.reveal(active.length ? active : [now().pass && state.screen === topScreen ? boxOf.get(root) : Math.min(boxes.length - 1, 0)]);
+  camera.reveal(
+    active.length
+      ? active
+      : [now().pass && state.screen === topScreen ? boxOf.get(root) : Math.min(boxes.length - 1, 0)],
+  );
 }
 
 export function go(at) {
@@ -154,36 +167,78 @@ function toggleQuiz() {
   go(state.at);
 }
 
-const byHand = action => () => { pause(); action(); };
+const byHand = action => () => {
+  pause();
+  action();
+};
 const back = () => go(state.at - 1);
 const BUTTONS = {
-  next: byHand(next), back: byHand(back), skip: byHand(skip), play: togglePlay, mode: byHand(toggleMode), quiz: toggleQuiz,
-  "zoom-in": () => camera.zoom(1.25), "zoom-out": () => camera.zoom(0.8), fit: () => camera.fit(),
+  next: byHand(next),
+  back: byHand(back),
+  skip: byHand(skip),
+  play: togglePlay,
+  mode: byHand(toggleMode),
+  quiz: toggleQuiz,
+  "zoom-in": () => camera.zoom(1.25),
+  "zoom-out": () => camera.zoom(0.8),
+  fit: () => camera.fit(),
 };
 const KEYS = {
-  ArrowRight: BUTTONS.next, ArrowDown: BUTTONS.next, PageDown: BUTTONS.next, ArrowLeft: BUTTONS.back, ArrowUp: BUTTONS.back,
-  PageUp: BUTTONS.back, Home: byHand(() => go(0)), End: byHand(() => go(Infinity)), Escape: up, s: BUTTONS.skip, p: togglePlay,
-  "+": BUTTONS["zoom-in"], "=": BUTTONS["zoom-in"], "-": BUTTONS["zoom-out"], f: BUTTONS.fit,
+  ArrowRight: BUTTONS.next,
+  ArrowDown: BUTTONS.next,
+  PageDown: BUTTONS.next,
+  ArrowLeft: BUTTONS.back,
+  ArrowUp: BUTTONS.back,
+  PageUp: BUTTONS.back,
+  Home: byHand(() => go(0)),
+  End: byHand(() => go(Infinity)),
+  Escape: up,
+  s: BUTTONS.skip,
+  p: togglePlay,
+  "+": BUTTONS["zoom-in"],
+  "=": BUTTONS["zoom-in"],
+  "-": BUTTONS["zoom-out"],
+  f: BUTTONS.fit,
 };
 
 function onKey(event) {
   const { key, target } = event;
   // A field keeps its own keys, but a clicker's always work, and so do arrows in an empty answer.
-  const isOwned = target.matches?.("input[type=text], input[type=range]") && !key.startsWith("Page") && !(key.startsWith("Arrow") && !target.value);
-  const scrolls = target.matches?.("section, #panels") && ["ArrowUp", "ArrowDown"].includes(key) && target.matches(":focus-visible");
-  if (byId("lesson").hidden || !KEYS[key] || isOwned || scrolls || event.altKey || event.ctrlKey || event.metaKey) return;
+  const isOwned =
+    target.matches?.("input[type=text], input[type=range]") &&
+    !key.startsWith("Page") &&
+    !(key.startsWith("Arrow") && !target.value);
+  const scrolls =
+    target.matches?.("section, #panels") && ["ArrowUp", "ArrowDown"].includes(key) && target.matches(":focus-visible");
+  if (byId("lesson").hidden || !KEYS[key] || isOwned || scrolls || event.altKey || event.ctrlKey || event.metaKey)
+    return;
   event.preventDefault();
   KEYS[key]();
 }
 
 export function startLesson() {
   Object.assign(state.actions, {
-    render, look, choose, show, edit, assign, skip,
-    retake: () => { retake(); go(0); },
-    trace: route => { state.route = new Set(route); paintStage(isAsking()); },
+    render,
+    look,
+    choose,
+    show,
+    edit,
+    assign,
+    skip,
+    retake: () => {
+      retake();
+      go(0);
+    },
+    trace: route => {
+      state.route = new Set(route);
+      paintStage(isAsking());
+    },
   });
   for (const [id, action] of Object.entries(BUTTONS)) byId(id).addEventListener("click", action);
-  byId("scrubber").addEventListener("input", byHand(() => go(Number(byId("scrubber").value))));
+  byId("scrubber").addEventListener(
+    "input",
+    byHand(() => go(Number(byId("scrubber").value))),
+  );
   byId("mode").setAttribute("aria-pressed", state.timeline.isForwardMode);
   addEventListener("keydown", onKey);
   addEventListener("popstate", up);

@@ -1,7 +1,7 @@
 // The tree of what contains what. Each part is a screen, whose boxes are the parts and the ops within it.
 
-import { data } from "./dom.js";
-import { edgesInto, fullName, leafCount, nodeCount, root, sourceOf, targetOf, usesOf } from "./graph.js";
+import { data } from "#dom";
+import { edgesInto, fullName, leafCount, nodeCount, root, sourceOf, targetOf, usesOf } from "#graph";
 
 const MOST_SINGLES = 24;
 const parameters = new Set(data.parameters);
@@ -25,10 +25,14 @@ function readPart([title, detail, prefix, ...inner], parent) {
 export const topScreen = readPart(data.tree, null);
 export const contains = (part, node) => placeOf[node] >= part.start && placeOf[node] < part.stop;
 export const nodesOf = part => order.slice(part.start, part.stop);
-export const resultsOf = part => (part.results ??= nodesOf(part).filter(node => node === root || usesOf(node).some(edge => !contains(part, targetOf[edge]))));
+export const resultsOf = part =>
+  (part.results ??= nodesOf(part).filter(
+    node => node === root || usesOf(node).some(edge => !contains(part, targetOf[edge])),
+  ));
 
 /** A node's name, without the name of the module that the screen is in. */
-export const nameIn = (part, node) => (fullName(node).startsWith(part.prefix) ? fullName(node).slice(part.prefix.length) : fullName(node));
+export const nameIn = (part, node) =>
+  fullName(node).startsWith(part.prefix) ? fullName(node).slice(part.prefix.length) : fullName(node);
 
 function groupBy(items, key) {
   const groups = new Map();
@@ -39,18 +43,33 @@ function groupBy(items, key) {
 /** The boxes and links of a screen. A box `shows` some nodes, and a link stands for some `edges`. */
 export function contentsOf(part) {
   if (part.boxes) return part;
-  const computed = part.children.map(child => (typeof child === "number" ? { kind: "op", shows: [child] } : { kind: "folded", opens: child, shows: resultsOf(child) }));
+  const computed = part.children.map(child =>
+    typeof child === "number"
+      ? { kind: "op", shows: [child] }
+      : { kind: "folded", opens: child, shows: resultsOf(child) },
+  );
   const boxOf = new Map();
-  computed.forEach((box, index) => (box.opens ? nodesOf(box.opens) : box.shows).forEach(node => boxOf.set(node, index)));
-  const edges = nodesOf(part).flatMap(edgesInto).filter(edge => boxOf.get(sourceOf[edge]) !== boxOf.get(targetOf[edge]));
+  computed.forEach((box, index) =>
+    (box.opens ? nodesOf(box.opens) : box.shows).forEach(node => boxOf.set(node, index)),
+  );
+  const edges = nodesOf(part)
+    .flatMap(edgesInto)
+    .filter(edge => boxOf.get(sourceOf[edge]) !== boxOf.get(targetOf[edge]));
 
   // What comes from beyond the screen shares a box with whatever is of its kind and goes to the same boxes.
-  const entering = groupBy(edges.filter(edge => !boxOf.has(sourceOf[edge])), edge => sourceOf[edge]).map(each => {
+  const entering = groupBy(
+    edges.filter(edge => !boxOf.has(sourceOf[edge])),
+    edge => sourceOf[edge],
+  ).map(each => {
     const node = sourceOf[each[0]];
     const kind = parameters.has(node) ? "parameter" : node < leafCount ? "input" : "outside";
     return { node, kind, key: `${kind} ${[...new Set(each.map(edge => boxOf.get(targetOf[edge])))]}` };
   });
-  let groups = groupBy(entering, each => (entering.length <= MOST_SINGLES && !computed.some(box => box.opens && box.opens.stop - box.opens.start > 8) ? each.node : each.key));
+  let groups = groupBy(entering, each =>
+    entering.length <= MOST_SINGLES && !computed.some(box => box.opens && box.opens.stop - box.opens.start > 8)
+      ? each.node
+      : each.key,
+  );
   if (groups.length > MOST_SINGLES) groups = groupBy(entering, each => each.kind);
   const sources = groups.map(group => ({ kind: group[0].kind, shows: group.map(each => each.node) }));
   if (!computed.length) sources.push({ kind: "input", shows: [root] });
@@ -59,7 +78,11 @@ export function contentsOf(part) {
   part.boxes = [...computed, ...sources];
   part.boxOf = boxOf;
   part.links = groupBy(edges, edge => `${boxOf.get(sourceOf[edge])} ${boxOf.get(targetOf[edge])}`)
-    .flatMap(bundle => (bundle.length === 2 && sourceOf[bundle[0]] === sourceOf[bundle[1]] && targetOf[bundle[0]] === targetOf[bundle[1]] ? bundle.map(edge => [edge]) : [bundle]))
+    .flatMap(bundle =>
+      bundle.length === 2 && sourceOf[bundle[0]] === sourceOf[bundle[1]] && targetOf[bundle[0]] === targetOf[bundle[1]]
+        ? bundle.map(edge => [edge])
+        : [bundle],
+    )
     .map(bundle => ({ from: boxOf.get(sourceOf[bundle[0]]), to: boxOf.get(targetOf[bundle[0]]), edges: bundle }));
   return part;
 }

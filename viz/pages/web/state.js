@@ -1,9 +1,9 @@
 // Where the student is in the lesson, and what has happened by then.
 
-import { data, range, sum } from "./dom.js";
-import { contributionOf, leafCount, root, usesOf } from "./graph.js";
-import { nameIn, topScreen } from "./screens.js";
-import { timelineOf } from "./timeline.js";
+import { data, range, sum } from "#dom";
+import { contributionOf, leafCount, root, usesOf } from "#graph";
+import { nameIn, topScreen } from "#screens";
+import { timelineOf } from "#timeline";
 
 export const state = {
   timeline: timelineOf(Number.isInteger(data.by)),

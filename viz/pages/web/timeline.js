@@ -1,7 +1,7 @@
 // The whole lesson as one sequence of moments, which goes into each box and out again.
 
-import { nodeCount, edgesInto, sourceOf } from "./graph.js";
-import { topScreen } from "./screens.js";
+import { nodeCount, edgesInto, sourceOf } from "#graph";
+import { topScreen } from "#screens";
 
 /** In forward mode the second pass goes forward too, a node at a time. Else it goes back, an edge at a time. */
 export function timelineOf(isForwardMode) {
@@ -18,7 +18,8 @@ export function timelineOf(isForwardMode) {
         visit(child, pass);
         entering.end = moments.push({ kind: "leave", pass, screen, part: child }) - 1;
       } else if (pass === "backward") {
-        for (const edge of edgesInto(child)) edgeAt[edge] = moments.push({ kind: "edge", pass, screen, node: child, edge }) - 1;
+        for (const edge of edgesInto(child))
+          edgeAt[edge] = moments.push({ kind: "edge", pass, screen, node: child, edge }) - 1;
       } else {
         (pass === "forward" ? valueAt : tangentAt)[child] = moments.push({ kind: pass, pass, screen, node: child }) - 1;
       }

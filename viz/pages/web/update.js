@@ -1,8 +1,8 @@
 // The last act: one step of gradient descent, with the change in the loss as predicted and as it turns out.
 
-import { aside, element, extent, format, heading, paragraph, signed, strong, sum, warning } from "./dom.js";
-import { gradients, root, runForward, values } from "./graph.js";
-import { nameOf, state } from "./state.js";
+import { aside, element, extent, format, heading, paragraph, signed, strong, sum, warning } from "#dom";
+import { gradients, root, runForward, values } from "#graph";
+import { nameOf, state } from "#state";
 
 const descent = { rate: 0.1, losses: [], start: null };
 
@@ -22,9 +22,18 @@ function outcome() {
   const real = numbers[root] - values[root];
   const [first] = weights.toSorted((a, b) => Math.abs(gradients[b]) - Math.abs(gradients[a]));
   return [
-    first !== undefined && paragraph(`${nameOf(first)} ← ${format(values[first])} − ${format(descent.rate)} · ${signed(gradients[first])} = ${format(numbers[first])}`,
-      weights.length > 1 ? `, and so for all ${weights.length.toLocaleString("en")} weights.` : ""),
-    paragraph(`The gradient predicts that ${nameOf(root)} changes by `, strong("predicted", format(predicted)), "; it changes by ", strong("actual", format(real)), "."),
+    first !== undefined &&
+      paragraph(
+        `${nameOf(first)} ← ${format(values[first])} − ${format(descent.rate)} · ${signed(gradients[first])} = ${format(numbers[first])}`,
+        weights.length > 1 ? `, and so for all ${weights.length.toLocaleString("en")} weights.` : "",
+      ),
+    paragraph(
+      `The gradient predicts that ${nameOf(root)} changes by `,
+      strong("predicted", format(predicted)),
+      "; it changes by ",
+      strong("actual", format(real)),
+      ".",
+    ),
     !(real <= 0) && warning("The step overshoots: η is too large for this curve."),
   ];
 }
@@ -45,15 +54,34 @@ function startOver() {
 function lossCurve() {
   const losses = [...descent.losses, values[root]].filter(Number.isFinite);
   const [low, high] = extent(losses);
-  const points = losses.map((loss, i) => `${(100 * i) / Math.max(losses.length - 1, 1)},${30 - (30 * (loss - low)) / (high - low || 1)}`);
-  return element("svg", { id: "descent", viewBox: "0 0 100 30", preserveAspectRatio: "none", role: "img", "aria-label": `${nameOf(root)} at each step so far` },
-    element("polyline", { class: "curve", points: points.join(" ") }));
+  const points = losses.map(
+    (loss, i) => `${(100 * i) / Math.max(losses.length - 1, 1)},${30 - (30 * (loss - low)) / (high - low || 1)}`,
+  );
+  return element(
+    "svg",
+    {
+      id: "descent",
+      viewBox: "0 0 100 30",
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `${nameOf(root)} at each step so far`,
+    },
+    element("polyline", { class: "curve", points: points.join(" ") }),
+  );
 }
 
 export function tellUpdate() {
   const shown = element("output", {}, format(descent.rate, 2));
   const result = element("div", {}, outcome());
-  const slider = element("input", { id: "rate", type: "range", min: -5, max: 2, step: 0.05, value: Math.log10(descent.rate), "aria-label": "The learning rate η" });
+  const slider = element("input", {
+    id: "rate",
+    type: "range",
+    min: -5,
+    max: 2,
+    step: 0.05,
+    value: Math.log10(descent.rate),
+    "aria-label": "The learning rate η",
+  });
   slider.addEventListener("input", () => {
     shown.value = descent.rate = Number(format(10 ** slider.value, 2));
     result.replaceChildren(...outcome().filter(Boolean));
@@ -62,8 +90,16 @@ export function tellUpdate() {
   return [
     heading("The update: w ← w − η · grad"),
     element("div", { class: "controls" }, "η", slider, shown),
-    element("div", { class: "controls" }, element("button", { id: "again", class: "primary", onclick: takeStep }, hasStepped ? "Again" : "Take the step"),
-      hasStepped && [element("button", { onclick: startOver }, "Start over"), lossCurve(), `${nameOf(root)} ${format(values[root])}`]),
+    element(
+      "div",
+      { class: "controls" },
+      element("button", { id: "again", class: "primary", onclick: takeStep }, hasStepped ? "Again" : "Take the step"),
+      hasStepped && [
+        element("button", { onclick: startOver }, "Start over"),
+        lossCurve(),
+        `${nameOf(root)} ${format(values[root])}`,
+      ],
+    ),
     result,
     !state.weights.size && aside("Click an input, and tick “weight”."),
   ];
