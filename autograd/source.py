@@ -3,21 +3,23 @@
 Making a node only notes a Call and an offset into its bytecode. Lines and text are looked up when asked for.
 """
 
+import inspect
 import linecache
 import os
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 _OURS = tuple(f"{Path(__file__).parents[1] / package}{os.sep}" for package in ("autograd", "nn", "viz"))
 _HELPERS = (*_OURS, f"{Path(np.__file__).parent}{os.sep}", "<frozen ")
-_STANDARD, _INSTALLED = sysconfig.get_path("stdlib"), (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
+_STANDARD = sysconfig.get_path("stdlib")
 
 
 class Call:
@@ -103,7 +105,7 @@ class Source(NamedTuple):
     @property
     def text(self) -> str | None:
         """The expression, such as `w * x`; None if Python has no source text for it."""
-        return text_at(self.file, self.span)
+        return text_at(self.call.code, self.span)
 
     def chain(self) -> Iterator[Source]:
         """This place, the place that called its function, and so on outwards."""
@@ -126,14 +128,27 @@ def here() -> Source:
     return Source(*locate(calls_up=1)).in_user_code()
 
 
+def is_ours(file: str) -> bool:
+    """Whether a file is part of glassgrad."""
+    return file.startswith(_OURS)
+
+
+@cache
 def is_library(file: str) -> bool:
     """Whether a file belongs to glassgrad, NumPy or the standard library, which only act for the user's code."""
-    return file.startswith(_HELPERS) or (file.startswith(_STANDARD) and not file.startswith(_INSTALLED))
+    return file.startswith(_HELPERS) or (file.startswith(_STANDARD) and not installed_package(file))
+
+
+@cache
+def installed_package(file: str) -> str | None:
+    """The name of the installed package that a file is part of, if any."""
+    parts = Path(file).parts
+    return next((inner for outer, inner in pairwise(parts) if outer in ("site-packages", "dist-packages")), None)
 
 
 def describe(file: str, line: int, text: str | None = None) -> str:
     """A place as a traceback shows it, with `text` or else the whole line."""
-    words = " ".join((text or "".join(lines_of(file)[line - 1 : line])).split())
+    words = " ".join((text or linecache.getline(file, line)).split())
     return f'File "{file}", line {line}' + (f": {words:.200}" if words else "")
 
 
@@ -143,14 +158,23 @@ def span_at(code: CodeType, offset: int) -> Span:
     return Span(line or code.co_firstlineno, end_line or line or code.co_firstlineno, column, end_column)
 
 
-def lines_of(file: str) -> list[str]:
-    """The source of a file or a cell. `exec` and `python -c` share one name, so its lines may be another's."""
-    return [] if file == "<string>" else linecache.getlines(file)
+def lines_of(code: CodeType) -> list[str]:
+    """The source of the file, the cell or the entry at the prompt that some code is in."""
+    if code.co_filename == "<string>":  # `exec` and `python -c` share this name, so its lines may be another's
+        return []
+    if lines := linecache.getlines(code.co_filename):
+        return lines
+    # What was typed at the prompt can be found only from a function.
+    function = FunctionType(code, {"__name__": "__main__"}, closure=tuple(CellType() for _ in code.co_freevars))
+    try:
+        return inspect.findsource(function)[0]
+    except OSError:
+        return []
 
 
-def text_at(file: str, span: Span) -> str | None:
+def text_at(code: CodeType, span: Span) -> str | None:
     """The source text within a span."""
-    lines = [line.encode() for line in lines_of(file)[span.line - 1 : span.end_line]]
+    lines = [line.encode() for line in lines_of(code)[span.line - 1 : span.end_line]]
     if not lines:
         return None
     lines[-1] = lines[-1][: span.end_column]

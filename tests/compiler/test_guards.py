@@ -51,7 +51,9 @@ OUTSIDE, DRAW = WEIGHT * 2, random.Random(0).random
 )
 def test_runs_in_python_with_one_warning_that_names_the_line(fn):
     f = ag.compile(fn)
-    with pytest.warns(ag.EagerWarning, match=rf'test_guards.py", line {fn.__code__.co_firstlineno}: lambda x') as caught:
+    with pytest.warns(
+        ag.EagerWarning, match=rf'test_guards.py", line {fn.__code__.co_firstlineno}: lambda x'
+    ) as caught:
         assert [f(1.0), f(1.0), *f.map([1.0])] == [1, 1, 1]
     assert [warning.filename for warning in caught] == [__file__]
 

@@ -4,6 +4,7 @@ import ast
 import itertools
 import warnings
 from functools import lru_cache
+from types import CodeType
 from typing import NamedTuple
 
 from autograd.source import Span, lines_of
@@ -23,9 +24,9 @@ class Context(NamedTuple):
     is_item: bool = False  # of that list, as opposed to a step on the way to one
 
 
-def context(file: str, span: Span) -> Context:
+def context(code: CodeType, span: Span) -> Context:
     """The context of a span. With no source text, it is empty."""
-    lines = lines_of(file)
+    lines = lines_of(code)
     return _context(_parsed("".join(lines)), span)
 
 
@@ -95,7 +96,7 @@ def has_text(statement: ast.stmt) -> bool:
     return any(isinstance(getattr(x, "value", 0), (str, bytes)) and x not in labels for x in ast.walk(statement))
 
 
-def text_of(file: str, statement: ast.stmt) -> tuple[int, int, list[str]]:
+def text_of(code: CodeType, statement: ast.stmt) -> tuple[int, int, list[str]]:
     """A statement's first line number, its indentation, and its lines with no comments. Of a block, just the head."""
     body = getattr(statement, "body", None)
     heads = (
@@ -105,7 +106,7 @@ def text_of(file: str, statement: ast.stmt) -> tuple[int, int, list[str]]:
     )
     last = max(heads or [statement], key=lambda x: (x.end_lineno, x.end_col_offset))
     end, end_column = (last.end_lineno, last.end_col_offset) if heads else (statement.lineno, None)  # type: ignore[attr-defined]
-    lines = [line.encode() for line in lines_of(file)[statement.lineno - 1 : end]]
+    lines = [line.encode() for line in lines_of(code)[statement.lineno - 1 : end]]
     lines[-1] = lines[-1][:end_column] + b":" * bool(body and heads)
     lines[0] = b" " * statement.col_offset + lines[0][statement.col_offset :]
     strings = [

@@ -39,7 +39,7 @@ def statement(graph: NumberedGraph, part: Part) -> str:
     if shown.lineno != shown.end_lineno:
         return text.label(" ".join(ast.unparse(shown).split()), 60)
     span = Span(shown.lineno, shown.end_lineno, shown.col_offset, shown.end_col_offset)
-    return text.label(text_at(graph.tree.file_of[part.subject], span) or "", 60)
+    return text.label(text_at(graph.tree.call_of[part.subject].code, span) or "", 60)
 
 
 def noun(graph: NumberedGraph, part: Part) -> str:

@@ -4,6 +4,7 @@ A drawing is a cut through this tree, and a page moves up and down it.
 """
 
 import ast
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -13,8 +14,9 @@ import autograd
 import nn
 from autograd import Value
 from autograd.graph import origin
-from autograd.source import Call, is_library, span_at
+from autograd.source import Call, is_ours, span_at
 from viz.graph.code import Context, assigned, context
+from viz.graph.user_code import UserCode
 
 Kind = Literal["module", "function", "composite", "iteration", "statement", "run", "op"]
 Position = tuple[float, ...]  # offsets: in a function, and then in the comprehensions within it
@@ -83,13 +85,13 @@ class Tree:
         self.ops: dict[int, Part] = {}
         self._holders: dict[Call | None, Part] = {None: self.root}  # what each call's own ops go into
         self._contexts: dict[tuple[int, int], Context] = {}
-        self._statements: dict[tuple[Part, object], Part] = {}
-        self._loops: dict[tuple[Part, object], _Loop] = {}
+        self._statements: dict[tuple[Part, Call, object], Part] = {}
+        self._loops: dict[tuple[Part, Call, object], _Loop] = defaultdict(_Loop)
         self._repeats: dict[Any, list[Part]] = {}
         self._sequences: dict[Part, bool] = {}
         self._single: dict[Part, bool] = {}
-        self.file_of: dict[object, str] = {}  # each statement
-        self._is_library: dict[str, bool] = {}
+        self.call_of: dict[object, Call] = {}  # one that ran each statement
+        self.user_code = UserCode(nodes)
         for number, node in enumerate(nodes):
             if node.op:
                 call, offset = origin(node)
@@ -101,19 +103,13 @@ class Tree:
         """What surrounds a place in the user's code."""
         key = id(call.code), offset
         if key not in self._contexts:
-            self._contexts[key] = context(call.code.co_filename, span_at(call.code, offset))
-            self.file_of[self._contexts[key].statement] = call.code.co_filename
+            self._contexts[key] = context(call.code, span_at(call.code, offset))
+            self.call_of[self._contexts[key].statement] = call
         return self._contexts[key]
-
-    def _in_library(self, call: Call) -> bool:
-        file = call.code.co_filename
-        if file not in self._is_library:
-            self._is_library[file] = is_library(file)
-        return self._is_library[file]
 
     def _place(self, call: Call, offset: int, op: str = "") -> Part:
         """The part that holds an op, or a call, that `call` makes at `offset`."""
-        if self._in_library(call):
+        if not self.user_code.includes(call):
             return self._holder(call)
         here, frame = self.context(call, offset), call
         position: Position = (offset, float("inf"))
@@ -126,20 +122,23 @@ class Tree:
         is_running_total = op == "add" and isinstance(here.expression, ast.Call)
         for depth, level in enumerate(here.levels):
             if level is here.statement:
-                part = self._statement(part, level)
+                part = self._statement(part, frame, level)
             else:
                 inner = next((x for x in here.levels[depth + 1 :] if x is not here.statement), None)
-                part = self._iteration(part, level, position, (inner, runs.get(inner)), is_running_total)
+                part = self._iteration(part, frame, level, position, (inner, runs.get(inner)), is_running_total)
         # The additions of Python's sum come between its terms, but belong together.
-        return self._statement(part, here.expression) if is_running_total else part
+        return self._statement(part, frame, here.expression) if is_running_total else part
 
-    def _statement(self, parent: Part, statement: object) -> Part:
-        if (parent, statement) not in self._statements:
-            self._statements[parent, statement] = Part("statement", statement, statement, parent)
-        return self._statements[parent, statement]
+    def _statement(self, parent: Part, call: Call, statement: object) -> Part:
+        key = parent, call, statement
+        if key not in self._statements:
+            self._statements[key] = Part("statement", statement, statement, parent)
+        return self._statements[key]
 
-    def _iteration(self, parent: Part, loop: ast.AST, position: Position, inner: _Inner, stays: bool) -> Part:
-        state = self._loops.get((parent, loop)) or self._loops.setdefault((parent, loop), _Loop())
+    def _iteration(
+        self, parent: Part, call: Call, loop: ast.AST, position: Position, inner: _Inner, stays: bool
+    ) -> Part:
+        state = self._loops[parent, call, loop]
         repeats_alone = position == state.position and not state.has_several_sites and not stays
         is_back = position < state.position or repeats_alone
         # If one run of a loop further in holds this place and the last, it is that loop which has gone round.
@@ -157,9 +156,12 @@ class Tree:
             unknown.append(outer)
             outer = outer.caller  # type: ignore[assignment]
         for each in reversed(unknown):
-            is_inline = each.code.co_name == _GENERATOR and not self._in_library(each)
-            around = self.root if each.caller is None or is_inline else self._place(each.caller, each.offset)
-            self._holders[each] = around if is_inline else self._opened(each, around)
+            is_inline = each.code.co_name == _GENERATOR and self.user_code.includes(each)
+            if is_inline or (self.user_code.includes(each) and self.user_code.begins_at(each)):
+                self._holders[each] = self.root
+            else:
+                around = self._place(each.caller, each.offset) if each.caller is not None else self.root
+                self._holders[each] = self._opened(each, around)
         return self._holders[call]
 
     def _opened(self, call: Call, around: Part) -> Part:
@@ -168,8 +170,8 @@ class Tree:
         if module is not None:
             is_again = any(x.subject is module for x in [around, *around.ancestors()][:3])  # as by super().__call__
             return around if is_again else Part("module", id(module), module, around)
-        if self._in_library(call):
-            is_public = name in _COMPOSITES and call.code.co_qualname == name and "numpy" not in call.code.co_filename
+        if not self.user_code.includes(call):
+            is_public = name in _COMPOSITES and call.code.co_qualname == name and is_ours(call.code.co_filename)
             return Part("composite", name, call.code, around) if is_public else around
         is_body = name in ("forward", "__call__") and around.kind == "module"
         return around if is_body or name == "<lambda>" else Part("function", id(call.code), call.code, around)

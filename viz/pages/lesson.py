@@ -1,6 +1,7 @@
 """All that the step-through page needs: the graph with its ops as JavaScript, the tree, and the code."""
 
 import ast
+import linecache
 import re
 from collections.abc import Hashable
 from pathlib import Path
@@ -11,10 +12,10 @@ import numpy as np
 from autograd import Value, branches
 from autograd.branches import Sketch
 from autograd.checks.gradients import wrong_rules
-from autograd.graph import operands, rule, serial
+from autograd.graph import operands, origin, rule, serial
 from autograd.interface import javascript
 from autograd.op import Op
-from autograd.source import span_at
+from autograd.source import Call, span_at
 from viz import text
 from viz.graph import describe, formula
 from viz.graph.code import has_text, text_of
@@ -34,7 +35,7 @@ class Lesson:
         self.functions: list[JavaScript] = []
         self._kinds: dict[Hashable, tuple[int, dict[str, Any]]] = {}
         self._compiled: dict[tuple[Op, int], int | None] = {}
-        self._statements: dict[ast.stmt, str] = {}
+        self._statements: dict[ast.stmt, Call] = {}
         self._sites: dict[Hashable, tuple[int, Any]] = {}
         constants, args, kinds, pinned, fixed = dict[str, int](), list[int](), list[int](), {}, {}
         for place, node in enumerate(graph.nodes[graph.leaves :], graph.leaves):
@@ -129,8 +130,8 @@ class Lesson:
         return [title, subtitle, "" if module is None else graph.names.of_module(module) + ".", *boxes]
 
     def _note(self, statement: ast.stmt) -> None:
-        if statement in self._graph.tree.file_of:
-            self._statements[statement] = self._graph.tree.file_of[statement]
+        if statement in self._graph.tree.call_of:
+            self._statements[statement] = self._graph.tree.call_of[statement]
 
     def _site(self, node: Value) -> int:
         source = node.source
@@ -145,13 +146,25 @@ class Lesson:
 
     def _code(self) -> dict[str, Any]:
         """The lines of the statements that made the graph; and for each site, its line number and its span in them."""
-        ordered = sorted(self._statements.items(), key=lambda pair: (pair[1], pair[0].lineno, pair[0].col_offset))
-        files, lines, first_line = list(dict.fromkeys(self._statements.values())), list[Any](), {}
-        for statement, file in ordered:
-            start, _, texts = text_of(file, statement)
+        # Cells have no useful names, but Python has their lines in the order that they ran.
+        ran = {file: place for place, file in enumerate(linecache.cache)}
+        home = self._home()
+
+        def label(call: Call) -> str:
+            return "" if call.namespace == home else Path(call.code.co_filename).name
+
+        def order(statement: ast.stmt) -> tuple[object, ...]:
+            call = self._statements[statement]
+            file = call.code.co_filename
+            return label(call), ran.get(file, 0), len(file), file, statement.lineno, statement.col_offset
+
+        lines: list[tuple[str, int, str]] = []
+        first_line = {}
+        for statement in sorted(self._statements, key=order):
+            call = self._statements[statement]
+            start, _, texts = text_of(call.code, statement)
             first_line[statement] = len(lines) - start
-            name = Path(file).name if len(files) > 1 and not Path(file).stem.isdigit() else ""
-            lines += [[name, start + i, line] for i, line in enumerate(texts)]
+            lines += [(label(call), start + i, line) for i, line in enumerate(texts)]
         sites = []
         for _, (statement, span) in self._sites.values():
             sites.append([span.line])
@@ -160,6 +173,12 @@ class Lesson:
                     at = min(first_line[statement] + line, len(lines) - 1)
                     sites[-1] += [at, len(lines[at][2].encode()[:column].decode(errors="ignore"))]
         return {"lines": lines, "sites": sites}
+
+    def _home(self) -> int | None:
+        """The namespace of the script or the notebook in which the root was computed."""
+        user_code = self._graph.tree.user_code
+        calls = (place.call for place in origin(self._graph.nodes[self._graph.roots[0]]).chain())
+        return next((call.namespace for call in calls if user_code.includes(call) and user_code.begins_at(call)), None)
 
     def _branches(self, root: Value) -> list[Any]:
         """The conditions on this graph's numbers that Python branched on: a line, an outcome and a formula."""
