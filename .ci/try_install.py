@@ -13,6 +13,6 @@ history = nn.fit(model, [0, 1, 2, 3], [0, 1, 4, 9], epochs=3000)
 assert history.loss[-1] < history.loss[0] / 10
 loss = nn.mse(model([2]), 4)
 assert viz.draw(loss).save("loss.png").read_bytes().startswith(b"\x89PNG")
-assert "timelineOf" in viz.explain(loss).save("loss.html").read_text("utf-8")
+assert "importmap" in viz.explain(loss).save("loss.html").read_text("utf-8")
 assert "takeBatch" in viz.playground(model, [0, 1], [0, 1]).html
 print("the installed package trains, draws and explains")

@@ -7,6 +7,7 @@ from typing import Any
 
 from autograd.interop import ieee
 from autograd.interop.ieee import FAULTS
+from autograd.observer import observer
 from autograd.op import Number, Op, Partial, real
 from autograd.value import Value, as_value
 
@@ -17,10 +18,11 @@ class CustomOp(Op):
     home = ""  # the module that defined it
 
     def compute(self, *numbers: float) -> float:
-        try:
-            return super().compute(*numbers)
-        except TypeError:  # the result is complex, as for a negative number to a fractional power
-            return ieee.evaluate(self.twin, *numbers)
+        with observer.get().calling_out(self):
+            try:
+                return super().compute(*numbers)
+            except TypeError:  # the result is complex, as for a negative number to a fractional power
+                return ieee.evaluate(self.twin, *numbers)
 
     def partials_at(self, inputs: Sequence[object], numbers: Sequence[Number], out: Number) -> Sequence[Number]:
         pairs = zip(inputs, self.partials, strict=True)

@@ -56,13 +56,13 @@ def _pass_on(upstream: Any, local: Any, totals: Totals, receiver: Value) -> tupl
 
 def steps(root: Value) -> list[Step]:
     """The backward pass from `root` as records, one for each edge, in order. Leaves `.grad` alone."""
-    observer.get().left_graph("steps()")
+    observer.get().left_graph("steps()", "Use autograd.grad.")
     return list(reverse_sweep(topological_order(root), {root._serial: 1.0}, local_derivatives))
 
 
 def forward_steps(root: Value, x: Value) -> list[Step]:
     """Forward mode as records, one for each edge between `x` and `root`. The last total is ∂root/∂x."""
-    observer.get().left_graph("forward_steps()")
+    observer.get().left_graph("forward_steps()", "Use autograd.jvp.")
     return list(forward_sweep(topological_order(root), {_values(x)[0]._serial: 1.0}, local_derivatives))
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from autograd.compiler.trace.proxies import proxy
-from autograd.compiler.trace.tracer import current_tracer
+from autograd.observer import observer
 from autograd.value import Scalar
 
 
@@ -20,8 +19,4 @@ def normal(generator: np.random.Generator) -> Scalar:
 def _draw(generator: np.random.Generator, method: str) -> Scalar:
     if not isinstance(generator, np.random.Generator):
         raise TypeError(f"expected a generator from np.random.default_rng(), but got {type(generator).__name__}")
-    tracer = current_tracer()
-    if tracer is None:
-        return getattr(generator, method)()  # type: ignore[no-any-return]
-    key, number = tracer.draw(generator, method)
-    return tracer.as_input(proxy(float, number), key)
+    return observer.get().draw(generator, method)

@@ -1,14 +1,20 @@
 """Being told what a program does with its Values.
 
 The compiler learns a function this way, and `diagnose` finds where a gradient is cut off. The rest of the time the
-observer is a plain Observer, whose methods do nothing.
+observer is a plain Observer, which does nothing about any event.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar, Token
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from autograd.value import Value
+    import numpy as np
+
+    from autograd.op import Op
+    from autograd.value import Scalar, Value
+
+_NO_CONTEXT = nullcontext()
 
 
 class Observer:
@@ -42,8 +48,17 @@ class Observer:
     def mutated(self, what: str) -> None:
         """Existing Values are being changed. `what` is how the user would say it, such as "backward()"."""
 
-    def left_graph(self, what: str) -> None:
+    def left_graph(self, what: str, remedy: str) -> None:
         """Something is happening that a graph cannot record, such as "steps()"."""
+
+    def calling_out(self, op: Op) -> AbstractContextManager[None]:
+        """A custom op's value function, which may be any Python, runs within the context that this returns."""
+        return _NO_CONTEXT
+
+    def draw(self, generator: np.random.Generator, method: str) -> Scalar:
+        """Give the random number that `autograd.uniform` or `autograd.normal` asks for."""
+        number: float = getattr(generator, method)()
+        return number
 
 
 NOBODY = Observer()

@@ -39,7 +39,7 @@ def same_items(a: object, b: object) -> bool:
     with _NO_ARITHMETIC.observing():
         try:
             return bool(a == b)
-        except ValueError:
+        except Exception:  # or an array has met something else
             return False
 
 
@@ -165,7 +165,7 @@ class Vector:
 
     def read(self, row: int) -> Floats:
         """Each DATA or GRAD. It may be a view of the store, so use it at once."""
-        observer.get().left_graph("reading many Values at once")
+        observer.get().left_graph("reading all the weights as numbers", "Do that outside the function.")
         if not self._can_move:
             return np.array([x._grad if row == GRAD else x._data for x in self.values])
         with _moving:

@@ -2,12 +2,11 @@
 
 import os
 from importlib.util import find_spec
-from typing import Any
 
 from numpy.typing import ArrayLike
 
 from autograd import TraceError
-from autograd.interface import ARRAY, to_onnx
+from autograd.interface import to_onnx
 from nn.io import columns
 from nn.io.files import write_safely
 from nn.training.data import features
@@ -27,21 +26,6 @@ def export(model: Model, path: str | os.PathLike[str], X: ArrayLike) -> None:
         raise TraceError(
             f"this model cannot be exported, because it {problem} in evaluation mode.\n  {executable.blame}"
         )
-    outputs = _outputs(executable.shapes[0], "output")
-    if outputs == {"output": (1,)}:
-        outputs = {"output": ()}
-    row = _sizes(rows.columns[0].shapes[0])
-    write_safely(path, to_onnx(executable.program, executable.weights.data, row, outputs))
-
-
-def _sizes(shape: Any) -> tuple[int, ...]:
-    if isinstance(shape, type):
-        return ()
-    return shape[2] if shape[0] is ARRAY else (len(shape[1]), *_sizes(shape[1][0]))
-
-
-def _outputs(shape: Any, name: str) -> dict[str, Any]:
-    if shape[0] is ARRAY:
-        return {name: shape[2]}
-    keys = shape[2] if shape[0] is dict else getattr(shape[0], "_fields", range(len(shape[1])))
-    return {k: v for key, part in zip(keys, shape[1], strict=True) for k, v in _outputs(part, f"{name}.{key}").items()}
+    write_safely(
+        path, to_onnx(executable.program, executable.weights.data, rows.columns[0].sizes, executable.shapes[0])
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import autograd
 from autograd import Scalar, Value
 from autograd.graph import result
-from autograd.interface import holds
+from autograd.reductions import holds
 from autograd.rules import times
 from autograd.value import as_value
 from nn.samples import Sample, flatten, nested, sizes

@@ -1,34 +1,26 @@
 """Holding a model in training or evaluation mode for a while."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from autograd.interface import Watch, ambient
+from autograd.context import ambient
 from nn.module import Module, has_its_own_modes
-from nn.parameters import Place, Walk, is_module, walk
+from nn.parameters import walk
+from nn.parameters.closures import modules_reached
 
 _switching = threading.RLock()
 
 
-def modules_of(*things: Any) -> list[Any]:
+def modules_of(*things: object) -> list[Any]:
     """Every module that some models or functions hold or can reach, each once."""
-    found: dict[int, Any] = {}
+    found: dict[int, object] = {}
     for thing in things:
-        held = walk(getattr(thing, "__self__", thing))
-        for module in [*(place.thing for place in held.modules), *_reached(thing, held)]:
+        held = [place.thing for place in walk(getattr(thing, "__self__", thing)).modules]
+        for module in [*held, *modules_reached(thing)]:
             found.setdefault(id(module), module)
     return list(found.values())
-
-
-def _reached(thing: Any, held: Walk) -> Iterable[Any]:
-    """Only the user's code can lead to a module that is in no attribute."""
-
-    def is_users(place: Place) -> bool:
-        return callable(place.thing) and not str(getattr(place.thing, "__module__", "")).startswith(("nn.", "autograd"))
-
-    return filter(is_module, Watch(thing).reached.values()) if any(map(is_users, held.places)) else ()
 
 
 def switched_by_hand(modules: list[Any]) -> list[Any]:

@@ -7,10 +7,12 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from autograd import Value
-from autograd.interface import ambient, mark_call
+from autograd.context import ambient
+from autograd.source import mark_call
 from autograd.storage import Vector
 from nn.io import state
 from nn.parameters import Holder, children, lists_its_own, walk
+from nn.parameters.mistakes import refuse_frozen
 
 
 class Module(Holder):
@@ -37,7 +39,7 @@ class Module(Holder):
     def parameters(self) -> list[Value]:
         """The leaf Values in this module's attributes, containers and submodules, each once."""
         found = walk(self)
-        found.refuse_computed(found.frozen)
+        refuse_frozen(found)
         return list(found.parameters)
 
     def named_parameters(self) -> list[tuple[str, Value]]:

@@ -1,6 +1,5 @@
 """`compile`, and the ways to call what it returns."""
 
-import math
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
@@ -8,20 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.cache import Runner
 from autograd.compiler.data import shapes
+from autograd.compiler.data.results import floats
 from autograd.compiler.data.rows import Column, Rows
 from autograd.compiler.data.shapes import ARRAY, Shape
 from autograd.compiler.ir.printer import Listing
+from autograd.compiler.runner import Runner
 from autograd.compiler.single_call import VALUE, Calls, Found, require_one_output
-from autograd.compiler.trace.kinds import Transparent
 from autograd.compiler.trace.ndarrays import array_of
+from autograd.compiler.trace.observed import ObservedRun
 from autograd.compiler.trace.proxies import proxy
+from autograd.context import Bookkeeping
 from autograd.interop.dtypes import REAL, Floats
 from autograd.observer import NOBODY, observer
 from autograd.value import Value
 
 _MOST_BOUND = 8
+
+
+class _Bound(dict[int, "Compiled"], Bookkeeping):
+    """A compiled method, for each of the objects that it has been called on most lately."""
 
 
 def compile(fn: Callable[..., Any]) -> Compiled:
@@ -34,14 +39,14 @@ def compile(fn: Callable[..., Any]) -> Compiled:
     return Compiled(fn)
 
 
-class Compiled(Transparent):
+class Compiled:
     """A function that is traced for each shape of its arguments, and then replayed as machine code."""
 
     def __init__(self, fn: Callable[..., Any], *_: object) -> None:
         """Pickles of version 0.1 give a second argument."""
         update_wrapper(self, fn, updated=())
-        self.fn, self._runner = fn, Runner(fn, strict=True)
-        self._bound: dict[int, Compiled] = {}  # for the objects whose method this has been most lately
+        self.fn, self._runner = fn, Runner(fn)
+        self._bound = _Bound()
         self._calls = Calls(self._runner)
 
     def __reduce__(self) -> Any:
@@ -55,23 +60,30 @@ class Compiled(Transparent):
         if instance is None or not hasattr(self.fn, "__get__"):
             return self
         bound = self._bound.pop(id(instance), None) or Compiled(self.fn.__get__(instance))
-        self._bound = dict([*self._bound.items(), (id(instance), bound)][-_MOST_BOUND:])
+        self._bound[id(instance)] = bound
+        if len(self._bound) > _MOST_BOUND:
+            del self._bound[next(iter(self._bound))]
         return bound
 
     @property
     def tape(self) -> Listing:
-        """The instructions for the latest call. Print it to read them."""
-        if self._calls.latest is None:
-            raise AttributeError("there is no tape until the function has been called")
-        if not (replay := self._runner.replay(self._calls.latest, math.inf)):
-            raise AttributeError(f"there is no tape, because the function runs in Python: {self._runner.refusal}")
-        return replay.executable.listing
+        """The instructions of the latest compiled call. Print it to read them."""
+        cache = self._runner.cache
+        if cache.unsupported:
+            raise AttributeError(f"there is no tape, because the function runs in Python: {cache.unsupported}")
+        if cache.latest is None:
+            raise AttributeError("there is no tape until the function has been called, and has compiled")
+        return cache.latest.listing
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`fn(*args)`, as floats and arrays. Given Values, it runs `fn` itself, so as not to cut their graph."""
         if not (found := self._calls.repeat(VALUE, args, kwargs)):
             call = Rows.of_call(args, kwargs)
-            if observer.get() is not NOBODY or shapes.has_values(call.columns[0].shapes[0]):
+            has_values = shapes.has_values(call.columns[0].shapes[0])
+            if isinstance(observer.get(), ObservedRun) and not has_values:  # its effects are its caller's too
+                result = self._runner.python.row(call, 0)
+                return shapes.arranged(result.shape, floats(result.scalars))
+            if has_values or observer.get() is not NOBODY:
                 scalars: list[Any] = []
                 shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
                 return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))
@@ -108,18 +120,16 @@ class Compiled(Transparent):
         """`fn` on each row of the given arrays. Rows may differ in length."""
         rows = Rows.of(data)
         if rows.count:
-            self._calls.note(rows)
             return self._runner.map(rows)
         zeros = Rows([Column(np.zeros((1, x.numbers.shape[1])), x.shapes) for x in rows.columns])
-        shape, numbers = self._runner.eager.evaluate(zeros)[0]
-        return shapes.arranged(shape, np.empty((0, len(numbers))))
+        result = self._runner.python.row(zeros, 0)  # only a call can tell the shape of the result
+        return shapes.arranged(result.shape, np.empty((0, len(result.scalars))))
 
     def backward(self, *data: Any) -> float:
         """The mean of `fn` over the rows. Adds its gradient to `.grad` of the leaves that `fn` closes over."""
         rows = Rows.of(data)
         if not rows.count:
             raise ValueError("backward needs at least one row")
-        self._calls.note(rows)
         return float(self._runner.backward(rows, partial(require_one_output, "backward"))[0])
 
 

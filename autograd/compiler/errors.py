@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from autograd.source import Source, describe, is_library
+from autograd.source import is_library
 
 
 class TraceError(TypeError):
@@ -11,18 +11,14 @@ class TraceError(TypeError):
 
 
 class EagerWarning(UserWarning):
-    """A function cannot be compiled, so it is run in Python."""
+    """A function is not running as compiled code, and so is much slower than it could be."""
 
 
 class Unsupported(BaseException):
-    """Ends a trace that could not be replayed faithfully. No `except Exception` in the user's code can stop it."""
+    """Why a function cannot be compiled. No `except Exception` in the user's code can stop it."""
 
-    def __init__(self, problem: str, place: Source | str, remedy: str, *, is_error: bool = False) -> None:
-        if isinstance(place, Source):  # prefer the user's own line to one in an installed package
-            place = next((x for x in place.chain() if not is_library(x.file) and "pandas" not in x.file), place)
-        line = describe(place.file, place.line) if isinstance(place, Source) else place
+    def __init__(self, problem: str, line: str, remedy: str) -> None:
         super().__init__("\n".join(filter(None, [f"{problem}.", line and f"  {line}", remedy])))
-        self.is_error = is_error  # whether `compile` raises it, and does not fall back on Python
 
 
 def warn(message: str) -> None:

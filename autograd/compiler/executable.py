@@ -1,5 +1,6 @@
 """Some merged paths, ready to run. Each kind of result is compiled when it is first asked for."""
 
+import copy
 import math
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -39,13 +40,20 @@ class Executable:
 
     def __init__(self, program: Program, weights: list[Value], layout: RowLayout, shapes: list[Shape]) -> None:
         self.program, self.weights, self.layout, self.shapes = program, Vector(weights), layout, shapes
-        self.results, self._may_miss = len(program.outputs["results"]), program.outputs["missed"].size > 0
+        self.results, self.may_miss = len(program.outputs["results"]), program.outputs["missed"].size > 0
         self._ready: dict[Hashable, _Ready] = {}
         self._for_sizes: dict[tuple[int, bool], _Ready] = {}
         self._programs: dict[Hashable, Program] = {}
         self.needed_care = False  # whether a NaN has had to be kept out of a gradient
         self.blame = ""  # the line of the first random draw or branch
         self._lock = threading.RLock()
+        self._fixed_weights: Floats | None = None
+
+    def with_weights(self, numbers: dict[int, float]) -> Executable:
+        """The same program, but on numbers that its weights held earlier, which are given by the weights' ids."""
+        earlier = copy.copy(self)
+        earlier._fixed_weights = np.array([numbers.get(id(x), x._data) for x in self.weights.values])
+        return earlier
 
     def _machine(self, key: Hashable, make: Callable[[], Machine]) -> _Ready:
         if key not in self._ready:
@@ -58,7 +66,9 @@ class Executable:
 
     def _loaded(self, ready: _Ready) -> Memory:
         memory = ready.machine.memory()
-        if self.weights.values:
+        if self._fixed_weights is not None:
+            memory.numbers[ready.places["weights"]] = self._fixed_weights
+        elif self.weights.values:
             memory.numbers[ready.places["weights"]] = self.weights.read(DATA)
         return memory
 
@@ -76,7 +86,7 @@ class Executable:
             )
 
         ready = self._machine("rows", make)
-        memory, results = self._loaded(ready), np.empty((rows.count, self.results + self._may_miss))
+        memory, results = self._loaded(ready), np.empty((rows.count, self.results + self.may_miss))
         for start, table in self._chunks(rows, ready.machine.rows_per_call):
             ready.machine.run(memory, table, results[start:])
         return results[:, : self.results], results[:, self.results :]
@@ -147,7 +157,7 @@ class Executable:
             else:
                 machine.run(memory)
                 found = numbers[places.get("gradient", _NOWHERE)].copy()
-            if self._may_miss and numbers[places["missed"]][0]:
+            if self.may_miss and numbers[places["missed"]][0]:
                 raise Missed
             # A carried tangent may overflow where a gradient would not.
             if derivative is None or np.count_nonzero(np.isfinite(found)) == found.size:

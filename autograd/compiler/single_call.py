@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.compiler.backends.llvm.machine import CallbackError
-from autograd.compiler.cache import Runner, ambient
 from autograd.compiler.data import shapes
+from autograd.compiler.data.results import Result, floats
 from autograd.compiler.data.rows import Rows, joined, shape_of_call
 from autograd.compiler.data.shapes import Shape
 from autograd.compiler.executable import Executable, Missed
+from autograd.compiler.fallback import derivative
 from autograd.compiler.passes import pipeline
-from autograd.compiler.trace.paths import Surroundings
+from autograd.compiler.runner import Runner
+from autograd.compiler.trace.guards import Guards
+from autograd.context import Bookkeeping, ambient
 from autograd.interop.dtypes import Floats
 from autograd.observer import NOBODY, observer
 
@@ -27,33 +30,28 @@ VALUE = "value"
 
 
 class _Way(NamedTuple):
-    key: tuple[Shape, Any]  # of the arguments, and the ambient context
-    surroundings: Surroundings
-    call: Rows
+    key: tuple[Shape, object]  # of the arguments, and the ambient context
+    guards: Guards
+    executable: Executable
     run: Callable[[Any], Found]
 
 
-class Calls:
+class Calls(Bookkeeping):
     """A call's `kind` is VALUE, or the name of a derivative."""
 
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._ways = runner, dict[str, _Way]()
-        self.latest: Rows | None = None
-
-    def note(self, rows: Rows) -> None:
-        """Let `latest` have the signature of a call on many rows."""
-        if self.latest is None or self.latest.signature != rows.signature:
-            self.latest = rows.first()
+        self._runner = runner
+        self._ways: dict[str, _Way] = {}
 
     def repeat(self, kind: str, args: Any, kwargs: Any) -> Found | None:
         """What `run` would give; or None, if the last way does not serve."""
         pieces: list[Any] = []
-        way, runner = self._ways.get(kind), self._runner
+        way, cache = self._ways.get(kind), self._runner.cache
         if not way or observer.get() is not NOBODY or way.key != (shape_of_call(args, kwargs, pieces), ambient.get()):
             return None
-        if way.surroundings is not runner.surroundings or not way.surroundings.watch.snapshot.is_current():
+        if way.guards is not cache.guards or way.guards.opaque or not way.guards.hold():
             return None
-        self.latest = way.call
+        cache.latest = way.executable
         try:
             return way.run(pieces[0] if len(pieces) == 1 else joined(pieces))
         except Missed, CallbackError:
@@ -61,27 +59,30 @@ class Calls:
 
     def run(self, kind: str, call: Rows, count: int) -> Found:
         """A derivative is with respect to the first `count` arguments."""
-        self.latest, runner, shape = call, self._runner, call.columns[0].shapes[0]
+        runner, shape = self._runner, call.columns[0].shapes[0]
         self._ways.pop(kind, None)
         by, variables = _variables(shape, count)
+        guards = runner.cache.guards  # if this changes meanwhile, another thread may have traced something else
 
-        def compiled(executable: Executable) -> Found:
+        def compiled(executable: Executable, call: Rows) -> Found:
             _check_outputs(kind, executable.results)
             run = partial(_one_row, kind, by, variables, executable)
             found = run(executable.layout.table(call)[0])
             needs_checking = executable.layout.most_draws or not {int, np.int64}.isdisjoint(shapes.kinds_in(shape))
-            if surroundings and surroundings is runner.surroundings and not needs_checking:
-                self._ways[kind] = _Way((shape, ambient.get()), surroundings, call, run)
+            if guards and guards is runner.cache.guards and not needs_checking:
+                self._ways[kind] = _Way((shape, ambient.get()), guards, executable, run)
             return found
 
-        surroundings = runner.surroundings  # if it changes meanwhile, another thread may have traced something else
-        if found := runner.attempt(call, compiled):
-            return found
+        first = None if kind is VALUE else partial(runner.python.for_derivative, variables)
+        (result,) = runner.run(call, compiled, first=first)
+        if not isinstance(result, Result):
+            return result
+        numbers = floats(result.scalars)
         if kind is VALUE:
-            return *(result := runner.eager.evaluate(call)[0]), result[1][:0], by
-        shape, results, table = runner.eager.derivative(call, variables, 1 + (kind == "hessian"))
-        _check_outputs(kind, len(results))
-        return shape, results, table if kind == "jacobian" else table.ravel(), by
+            return result.shape, numbers, numbers[:0], by
+        _check_outputs(kind, len(numbers))
+        table = derivative(result, order=2 if kind == "hessian" else 1)
+        return result.shape, numbers, table if kind == "jacobian" else table.ravel(), by
 
 
 @lru_cache(maxsize=1024)
@@ -92,8 +93,8 @@ def _variables(call: Any, count: int) -> tuple[Shape, int]:
 
 
 def _one_row(kind: str, by: Shape, variables: int, executable: Executable, numbers: Any) -> Found:
-    derivative = None if kind is VALUE else pipeline.hessian_columns if kind == "hessian" else pipeline.jacobian
-    results, table = executable.one_row(numbers, derivative, variables)
+    passes = None if kind is VALUE else pipeline.hessian_columns if kind == "hessian" else pipeline.jacobian
+    results, table = executable.one_row(numbers, passes, variables)
     if kind == "jacobian":
         table = table.reshape(len(results), variables)
     if len(executable.shapes) == 1:

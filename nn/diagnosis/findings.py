@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from autograd import Source
-from autograd.interface import describe
+from autograd.source import describe
 
 
 class Finding(NamedTuple):

@@ -10,9 +10,11 @@ import numpy as np
 
 from autograd import EagerWarning, Source, Value, mean
 from autograd.graph import operands, origin, serial, topological_order
-from autograd.interface import Rows, Runner, Watch, here, is_library, plain
+from autograd.interface import Rows, Runner
+from autograd.source import here, is_library
 from autograd.storage import Vector
 from autograd.value import as_value
+from nn.diagnosis.keeping import kept_as_it_is
 from nn.optim import Optimizer
 from nn.parameters import walk
 from nn.samples import flatten
@@ -38,10 +40,14 @@ class Survey:
     """A model on rows that are drawn at random, but alike each time."""
 
     def __init__(self, model: Any, loss: Loss, optimizer: Optimizer, rows: Rows, features: list[str] | None) -> None:
-        self.model, self.loss, self.optimizer, self.rows, self.features = model, loss, optimizer, rows, features
+        self.model, self.loss, self.optimizer, self.features = model, loss, optimizer, features
+        self.rows = Rows([column._replace(source=()) for column in rows.columns])  # the model may edit its row
         self.parameters = dict.fromkeys([*optimizer.parameters, *walk(model).parameters])
-        self._task, self._order = Task(model, False, [loss]), np.random.default_rng(0).permutation(rows.count)
-        self._caller, self._eager = here(), Runner(_marked(model, loss)).eager
+        self._task = Task(model, False, [loss], is_private=True)
+        self.trainer = Task(model, True, [loss], is_private=True)
+        self._order = np.random.default_rng(0).permutation(rows.count)
+        self._modules = self._task.modules
+        self._caller, self._python = here(), Runner(_marked(model, loss)).python
         self.runs, self.reached, self.cuts, self.edges = list[RowRun](), set[int](), list[Cut](), 0
         with self.undoing():
             for row in self._order[:_MOST_GRAPHS].tolist():
@@ -56,9 +62,11 @@ class Survey:
     def run(self, row: int) -> RowRun:
         """The graph of any row. Use it within `undoing`."""
         with self._task.in_its_mode():
-            loss, mark, *outputs = self._eager.row(self.rows, row)[1]
-        (_, y), _ = self.rows.arguments(row, plain)
-        return RowRun(row, outputs, flatten(y), loss, topological_order(loss), serial(mark))
+            loss, mark, *outputs = self._python.row(self.rows, row).scalars
+        assert isinstance(loss, Value) and isinstance(mark, Value)
+        return RowRun(
+            row, outputs, self.rows.columns[1].numbers[row].tolist(), loss, topological_order(loss), serial(mark)
+        )
 
     def _add(self, row: int) -> Value:
         self.runs.append(self.run(row))
@@ -81,14 +89,13 @@ class Survey:
     @contextmanager
     def undoing(self) -> Iterator[None]:
         """Afterwards, put back the weights, and any state or generator that running the model has moved."""
-        watch, weights = Watch((self.model, self.loss)), Vector(list(self.parameters))
+        weights = Vector(list(self.parameters))
         before = weights.data, weights.grad
         try:
-            with watch.keeping_generators(), np.errstate(all="ignore"), warnings.catch_warnings():
+            with kept_as_it_is(self._modules), np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore", EagerWarning)
                 yield
         finally:
-            watch.snapshot.restore()
             weights.data, weights.grad = before
 
     @cached_property
@@ -98,8 +105,9 @@ class Survey:
 
     @cached_property
     def is_compiled(self) -> bool:
+        rows = self.rows[self._order[:_MOST_ROWS]]
         with self.undoing(), self._task.in_its_mode():
-            return bool(self._task.runner.replay(self.rows[self._order[:_MOST_ROWS]], np.inf))
+            return any(self._task.runner.plan(rows, np.inf).executable for _ in range(2))  # the first may fill a cache
 
     def losses(self, rows: Rows) -> Any:
         """The loss of each row, at the present weights."""

@@ -8,7 +8,6 @@ from nn.diagnosis.findings import Finding
 from nn.diagnosis.survey import Survey
 from nn.training.batches import Batches
 from nn.training.engine import Engine
-from nn.training.running import Task
 
 _STEPS, _BATCH = 200, 32
 _EDGE_BUDGET = {True: 300_000_000, False: 600_000}  # of one trial, by whether the model compiles
@@ -43,11 +42,10 @@ def _try(survey: Survey, factor: float, steps: int, batch: int) -> tuple[float, 
     optimizer = copy.deepcopy(survey.optimizer, {id(x): x for x in survey.parameters})
     for group, rate in [(group, group["lr"]) for group in optimizer.param_groups]:
         group["lr"] = rate * factor
-    task = Task(survey.model, True, [survey.loss])
     batches = Batches(survey.sample.count, batch, True, 0, 0, ())
     order, bounds = batches.next(-(-steps // batches.per_epoch))
     with survey.undoing():
-        engine = Engine(task, optimizer, survey.sample, batch, None)
+        engine = Engine(survey.trainer, optimizer, survey.sample, batch, None)
         taken = len(engine.run(order, bounds[: steps + 1]))
         engine.store()
         scores = survey.scores()

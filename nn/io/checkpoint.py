@@ -10,6 +10,7 @@ import numpy as np
 from nn.io import columns, state
 from nn.io.files import write_safely
 from nn.parameters import is_module, walk
+from nn.parameters.mistakes import refuse_hidden
 
 FORMAT_KEY, FORMAT_VERSION, COLUMNS_KEY = "glassgrad_format", "2", "columns"
 _READABLE = {"F64", "F32", "F16", "I64", "I32", "I16", "I8", "U64", "U32", "U16", "U8", "BOOL"}
@@ -19,7 +20,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write the state of a model, or of an optimizer. If that fails, a file already at `path` is left whole."""
     _require_owner("save", model)
     if is_module(model):
-        walk(model).refuse_hidden()
+        refuse_hidden(walk(model))
     write_safely(path, content(arrays_of(model), columns.remembered(model)))
 
 

@@ -12,6 +12,7 @@ from autograd import Value
 from autograd.interop.dtypes import Floats
 from autograd.storage import Vector
 from nn.parameters import Holder, Place, Walk, contents, is_module, is_parameter, lists_its_own, walk
+from nn.parameters.mistakes import refuse_frozen
 
 
 class Grid(NamedTuple):
@@ -100,7 +101,7 @@ def grids(model: Any) -> dict[str, Grid]:
 
 
 def _grids_in(found: Walk, prefix: str, within: tuple[int, ...] = ()) -> Iterator[tuple[str, Grid]]:
-    found.refuse_computed(found.frozen)
+    refuse_frozen(found)
     done: set[int] = set()  # the places that a grid stands for, with all below them
     covered: set[Value] = set()  # by a module that has laid out its parameters itself
     seen: set[Value] = set()
@@ -160,7 +161,7 @@ def buffers(model: Any) -> dict[str, Place]:
         is_array = isinstance(thing, (np.ndarray, np.generic)) or str(type(thing).__module__).startswith("pandas")
         return is_array and hasattr(thing, "__array__") and np.asarray(thing).dtype.kind in "fiub"
 
-    return {place.name: place for place in walk(model).places if is_numeric(place.thing) and _is_public(place)}
+    return {place.name: place for place in Walk(model).places if is_numeric(place.thing) and _is_public(place)}
 
 
 def _is_public(place: Place) -> bool:
@@ -173,7 +174,7 @@ def _places_for_arrays(model: Any, arrays: Mapping[str, ArrayLike]) -> dict[str,
     def is_empty(thing: object) -> bool:
         return thing is None or type(thing) in (int, float) or isinstance(thing, cached_property)
 
-    users = [x for x in walk(model).places if x.outer and not str(type(x.outer.thing).__module__).startswith("nn.")]
+    users = [x for x in Walk(model).places if x.outer and not str(type(x.outer.thing).__module__).startswith("nn.")]
     empty = [place._replace(thing=None) for place in users if is_empty(place.thing)]
     return {name: place for name, place in ({x.name: x for x in empty} | buffers(model)).items() if name in arrays}
 

@@ -15,7 +15,7 @@ type Seed = int | np.random.Generator | None
 def generator_for(seed: Seed) -> np.random.Generator:
     """With no seed, it follows from Python's `random`."""
     if seed is None:
-        observer.get().left_graph("making a layer with no seed")
+        observer.get().left_graph("making a layer with no seed", "Make the layer once, in __init__.")
     return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from autograd import maximum, sqrt, where
+from autograd.op import Number
 from nn.optim.groups import Parameters
 from nn.optim.optimizer import Optimizer
 
@@ -28,7 +29,7 @@ class SGD(Optimizer):
             nesterov=nesterov, maximize=maximize,
         )  # fmt: skip
 
-    def update(self, w: Any, grad: Any, state: Any, t: Any) -> Any:
+    def update(self, w: Number, grad: Number, state: Any, t: Number) -> Number:
         grad = -grad if self.maximize else grad
         if self.weight_decay:
             grad = grad + self.weight_decay * w
@@ -62,7 +63,7 @@ class Adam(Optimizer):
             decoupled=self.decoupled, amsgrad=amsgrad, maximize=maximize,
         )  # fmt: skip
 
-    def update(self, w: Any, grad: Any, state: Any, t: Any) -> Any:
+    def update(self, w: Number, grad: Number, state: Any, t: Number) -> Number:
         grad = -grad if self.maximize else grad
         if self.decoupled:
             w = w * (1 - self.lr * self.weight_decay)
@@ -118,7 +119,7 @@ class RMSprop(Optimizer):
             centered=centered, maximize=maximize,
         )  # fmt: skip
 
-    def update(self, w: Any, grad: Any, state: Any, t: Any) -> Any:
+    def update(self, w: Number, grad: Number, state: Any, t: Number) -> Number:
         grad = -grad if self.maximize else grad
         if self.weight_decay:
             grad = grad + self.weight_decay * w

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from autograd import Source, Value
 from autograd.graph import operands, rule, serial, topological_order
-from autograd.interface import here
 from autograd.observer import Observer
 from autograd.rules import flat
+from autograd.source import here
 
 
 class Cut(NamedTuple):

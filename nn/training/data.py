@@ -1,5 +1,6 @@
 """Taking in users' tables. A row keeps the type that `X[i]` has, with its numbers widened to 64 bits."""
 
+import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -9,25 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd import Value
-from autograd.interface import ARRAY, Column, Rows, kinds_in
+from autograd.interface import Column, Rows
 from autograd.interop.dtypes import REAL
 from nn.samples import each, items_of
 
 
 def features(X: ArrayLike, name: str = "X") -> Rows:
     """X as rows of finite numbers. A flat X is one feature."""
-    column = _column(X, name)
-    if isinstance(kind := column.shapes[0], type) and column.which is None:
-        column = column._replace(shapes=[(ARRAY, kind, (1,)) if issubclass(kind, np.generic) else (list, (kind,))])
-    return Rows([column])
+    return Rows([_column(X, name).as_lists()])
 
 
 def dataset(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, prefix: str = "") -> Rows:
     """X and y with equally many rows, and any weights scaled to mean 1. A single column of targets is made flat."""
-    columns = {"X": features(X, f"{prefix}X").columns[0], "y": _column(y, f"{prefix}y")}
-    if columns["y"].which is None and len(kinds := kinds_in(shape := columns["y"].shapes[0])) == 1:
-        is_column = not isinstance(shape, type) and (shape[2] == (1,) if shape[0] is ARRAY else shape[1] == kinds)
-        columns["y"] = columns["y"]._replace(shapes=[kinds[0] if is_column else shape])
+    columns = {"X": features(X, f"{prefix}X").columns[0], "y": _column(y, f"{prefix}y").as_numbers()}
     if sample_weight is not None:
         weights = _column(sample_weight, "sample_weight").numbers.astype(np.float64)
         if weights.shape[1] != 1 or weights.min() < 0 or not weights.any():
@@ -39,6 +34,14 @@ def dataset(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, 
                 f"{prefix}X has {len(columns['X'].numbers)} rows, but {prefix}{name} has {len(column.numbers)}"
             )
     return Rows(list(columns.values()))
+
+
+def fingerprint(*tables: object) -> int | None:
+    """A number that changes when some data is edited."""
+    try:
+        return hash(pickle.dumps(tables))
+    except TypeError, AttributeError, pickle.PicklingError:  # a generator, say, which has been used up anyway
+        return None
 
 
 def _column(data: Any, name: str) -> Column:

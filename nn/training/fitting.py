@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd import Value, find_nonfinite
-from autograd.interface import Rows, Watch
+from autograd.interface import Rows
 from autograd.interop.dtypes import Floats, Integers
 from nn.io import columns
 from nn.losses import mse
 from nn.optim import Adam, DivergenceError, Optimizer
 from nn.parameters import is_module, walk
+from nn.parameters.mistakes import refuse_hidden
 from nn.samples import whole_number
 from nn.training.batches import Batches
-from nn.training.data import dataset
+from nn.training.data import dataset, fingerprint
 from nn.training.engine import Engine
 from nn.training.history import History, progress_bar
 from nn.training.running import Loss, Task
@@ -54,7 +55,7 @@ def fit(
         )
 
     rows, held_out = read()
-    data = Watch((X, y, sample_weight, validation)).snapshot if on_epoch else None
+    data = fingerprint(X, y, sample_weight, validation) if on_epoch else None
     scores = _scores(loss, metrics)
     epochs = whole_number("epochs", epochs, least=0)
     size = rows.count if batch_size is None else min(whole_number("batch_size", batch_size), rows.count)
@@ -66,11 +67,6 @@ def fit(
 
     trainer, validator = (Task(model, training, list(scores.values())) for training in (True, False))
     engine, history = Engine(trainer, optimizer, rows, size, clip_norm), History()
-    engine.prepare()
-    validator.runner.is_quiet = bool(trainer.runner.refusal)
-    if held_out:  # meet any fault in these rows before a weight has changed
-        with validator.runner.leaving_no_mark():
-            validator.map(held_out, math.inf)
     batches, best = Batches(rows.count, size, shuffle, seed, optimizer.steps, trainer.modules), None
 
     with progress_bar(epochs, progress) as show:
@@ -82,6 +78,7 @@ def fit(
                 if held_out or on_epoch:
                     engine.store()
                 if held_out:
+                    validator.runner.cache.is_quiet |= trainer.runner.cache.is_quiet  # one warning serves for both
                     with np.errstate(all="ignore"):
                         _record(history, [f"val_{name}" for name in scores], validator.map(held_out).mean(axis=0)[None])
                 if keep_best and history.val_loss[-1] < min(history.val_loss[:-1], default=math.inf):
@@ -89,14 +86,14 @@ def fit(
                 show(history)
                 if on_epoch and isinstance(stop := on_epoch(history), (bool, np.bool_)) and stop:
                     break
-                if data and not data.is_current():
-                    (engine.rows, held_out), data = read(), Watch((X, y, sample_weight, validation)).snapshot
+                if on_epoch and data != (data := fingerprint(X, y, sample_weight, validation)):
+                    engine.rows, held_out = read()
                     if engine.rows.count != rows.count:
                         raise ValueError(
                             f"on_epoch has changed the number of rows from {rows.count} to {engine.rows.count}"
                         )
         except ValueError, IndexError:
-            if not history.loss:  # the first pass over the data has met a bad row
+            if not (history.val_loss if held_out else history.loss):  # the first pass over the data has met a bad row
                 engine.undo()
             raise
         finally:
@@ -111,7 +108,7 @@ def optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
     if optimizer is None:
         if not is_module(model):
             raise TypeError("a function has no parameters of its own, so give an optimizer, such as nn.Adam(weights)")
-        walk(model).refuse_hidden()
+        refuse_hidden(walk(model))
         return Adam(model.parameters())
     if not isinstance(optimizer, Optimizer):
         raise TypeError(f"optimizer must be one such as nn.Adam(model.parameters()), but is {optimizer!r}")
@@ -172,7 +169,7 @@ def _report_divergence(engine: Engine, batch: Integers, epoch: int) -> NoReturn:
     )
     with engine.task.in_its_mode():
         for row in worst_first.tolist():
-            loss = engine.loss_of(row)
+            loss = engine.task.runner.python.row(engine.rows, row).scalars[0]
             if found := find_nonfinite(loss if isinstance(loss, Value) else Value(loss)):
                 cause = f"on row {row}, {found}"
                 if found.domain:

@@ -31,16 +31,18 @@ def predict(model: Model, X: ArrayLike) -> Any:
 class Task:
     """A model as a function of one row: its output; or, given a loss, that and then each metric."""
 
-    def __init__(self, model: Model, training: bool, scores: Sequence[Loss] = ()) -> None:
+    def __init__(self, model: Model, training: bool, scores: Sequence[Loss] = (), is_private: bool = False) -> None:
+        """What is compiled is kept with the model for later calls, unless the task `is_private`."""
         if isinstance(model, type) or not callable(model):
             raise TypeError(f"a model is a Module or a function of one row, but got {model!r:.60}")
         self.model, self.scores, self._training = model, tuple(scores), training
-        self._cache = cache_of(model).setdefault((training, bool(scores)), {})
-        if self._cache.get("scores") != self.scores or self._cache["runner"].refusal:
+        self._cache = {} if is_private else cache_of(model).setdefault((training, bool(scores)), {})
+        if self._cache.get("scores") != self.scores:
             self._cache.clear()
             self._cache.update(scores=self.scores, runner=Runner(_scored(model, self.scores) if scores else model))
         self.runner: Runner = self._cache["runner"]
         self.kept: dict[Any, Any] = self._cache.setdefault("kept", {})  # for as long as the runner is
+        self._reach: dict[str, Any] = dict(self._cache.get("reach", {}))
 
     @property
     def modules(self) -> list[Any]:
@@ -48,26 +50,30 @@ class Task:
         return self._modules()[0]
 
     def _modules(self) -> tuple[list[Any], list[Any]]:
-        found = walk(self.model), self.runner.surroundings
-        if self._cache.get("found") != found or (self._cache["is_open"] and not self.runner.is_current()):
+        """Those, and the ones whose mode must be switched by hand."""
+        found = walk(self.model)
+        if self._reach.get("walk") is not found:
             modules = modules_of(self.model, *self.scores)
-            is_open = len(modules) > len(found[0].modules) or not modules
-            self._cache.update(found=found, is_open=is_open, modules=(modules, switched_by_hand(modules)))
-        return self._cache["modules"]  # type: ignore[no-any-return]
+            self._reach.update(walk=found, modules=(modules, switched_by_hand(modules)))
+            if len(modules) == len(found.modules) > 0:  # else a variable leads to some, and may change unseen
+                self._cache["reach"] = self._reach
+            else:
+                self._cache.pop("reach", None)
+        return self._reach["modules"]  # type: ignore[no-any-return]
 
     def in_its_mode(self) -> AbstractContextManager[None]:
         """The runner must be used within this."""
         return mode(self._training, self._modules()[1])
 
-    def map(self, rows: Rows, uses: float | None = None) -> Any:
+    def map(self, rows: Rows) -> Any:
         """The result for each row."""
         with self.in_its_mode():
-            return self.runner.map(rows, uses)
+            return self.runner.map(rows)
 
     def portable(self, rows: Rows) -> Executable:
         """The program, for a back end that has no Python to fall back on; or a TraceError."""
         with self.in_its_mode():
-            return Runner(self.runner.fn).portable(rows)
+            return self.runner.portable(rows)
 
 
 def _scored(model: Model, scores: Sequence[Loss]) -> Callable[..., list[Any]]:

@@ -1,4 +1,3 @@
-import itertools
 import math
 import random
 import traceback
@@ -199,10 +198,10 @@ def test_a_million_rows_in_bounded_memory():
     assert (out == 1).all() and peak < out.nbytes + 20e6
 
 
-def test_an_endless_trace_is_refused(monkeypatch):
+def test_too_long_a_trace_is_given_up(monkeypatch):
     monkeypatch.setattr(trace, "MAX_NODES", 1000)
-    with pytest.raises(ag.TraceError, match="limit of 1,000 nodes"):
-        ag.compile(lambda x: sum(x for _ in itertools.count()))(1)
+    with pytest.warns(ag.EagerWarning, match="limit of 1,000 nodes"):
+        assert ag.compile(lambda x: sum(x for _ in range(2000)))(1) == 2000
 
 
 def test_a_call_like_the_last_still_sees_every_change():

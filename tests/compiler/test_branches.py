@@ -7,8 +7,8 @@ from scipy.optimize import least_squares, minimize
 import autograd as ag
 import nn
 from autograd import Value
-from autograd.compiler import cache, specialization
-from autograd.compiler.specialization import MAX_PATHS
+from autograd.compiler import budget, cache
+from autograd.compiler.budget import MAX_PATHS
 
 X = np.random.default_rng(0).normal(size=(200, 4))
 
@@ -61,8 +61,8 @@ def test_a_branch_on_a_weight_follows_the_weight():
 def test_the_budget_of_paths():
     table = list(np.arange(1000.0))
     assert MAX_PATHS >= 100 and ag.compile(lambda k: table[k]).map(range(MAX_PATHS)).tolist() == table[:MAX_PATHS]
-    with pytest.raises(ag.TraceError, match=r"(?s)table\[k\].*autograd.take"):
-        ag.compile(lambda k: table[k]).map(range(1000))
+    with pytest.warns(ag.EagerWarning, match=r"(?s)table\[k\].*autograd.take"):
+        assert ag.compile(lambda k: table[k]).map(range(1000)).tolist() == table
     wide = np.random.default_rng(0).normal(size=(500, 12))
     with pytest.warns(ag.EagerWarning, match=r"(?s)if x > 0.*autograd.where") as caught:
         assert ag.compile(lambda r: sum(x if x > 0 else 0 for x in r)).map(wide) == pytest.approx(wide.clip(0).sum(1))
@@ -107,9 +107,9 @@ def test_a_shape_that_is_used_once_is_not_compiled_and_few_are_kept(monkeypatch)
     monkeypatch.setattr(cache, "MAX_KEPT", 3)
     f = ag.compile(ag.sum)
     assert [f([1.0] * n) for n in range(1, 30)] == list(range(1, 30))
-    assert len(f._runner._replays) == 1
+    assert len(f._runner.cache.specializations) == 1
     assert [f.map(np.ones((10_000, n)))[0] for n in range(1, 7)] == list(range(1, 7))
-    assert len(f._runner._replays) == 3
+    assert len(f._runner.cache.specializations) == 3
 
 
 def rosenbrock(p, a=100):
@@ -135,7 +135,7 @@ def test_the_shapes_of_derivatives():
 
 
 def test_many_large_paths_are_given_up_early(monkeypatch):
-    monkeypatch.setattr(specialization, "MAX_NODES", 500)
+    monkeypatch.setattr(budget, "MAX_NODES", 500)
     model = Branching(lambda h: h if h > 0 else 0.1 * h)
     with pytest.warns(ag.EagerWarning, match="paths of more than 500 nodes in all"):
         found = ag.compile(model).map(X)

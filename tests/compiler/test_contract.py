@@ -72,7 +72,7 @@ def data(seed, rows):
 @pytest.fixture(autouse=True)
 def state_may_warn():
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*keeps state", ag.EagerWarning)
+        warnings.filterwarnings("ignore", "(?s).*changes the entry 'calls'", ag.EagerWarning)
         yield
 
 

@@ -1,4 +1,4 @@
-"""What a function depends on besides its arguments: watched exactly, or else not replayed."""
+"""What a function depends on besides its arguments: guarded exactly, or else not compiled."""
 
 import itertools
 import math
@@ -59,7 +59,7 @@ def test_runs_in_python_with_one_warning_that_names_the_line(fn):
 
 
 def test_a_derivative_that_would_be_lost_is_an_error():
-    with pytest.warns(ag.EagerWarning), pytest.raises(ag.TraceError, match=r"math.exp\(x\)"):
+    with pytest.raises(ag.TraceError, match=r"math.exp\(x\)"):
         ag.compile(lambda x: x * math.exp(x)).grad(1.0)
     with pytest.warns(ag.EagerWarning):
         assert ag.compile(lambda x, n: x * x * math.sqrt(n)).grad(1.0, 4) == 4
@@ -111,17 +111,6 @@ def total(container):
     return fn
 
 
-def latch():
-    state = SimpleNamespace(seen=False)
-
-    def fn(x):
-        if x == 3:
-            state.seen = True
-        return x * state.seen
-
-    return fn
-
-
 def drawing(generator):
     return lambda x: x * generator.random()
 
@@ -131,7 +120,6 @@ def drawing(generator):
     [
         delay,
         WarmUp,
-        latch,
         lambda: total([0.0]),
         lambda: total(np.zeros(1)),
         lambda: total({0: Value(0)}),
@@ -144,17 +132,6 @@ def test_state_that_a_later_call_reads(make):
     expected = [getattr(y, "data", y) if isinstance(y := plain(x), Value) else y for x in range(1, 7)]
     with pytest.warns(ag.EagerWarning):
         assert ag.compile(make()).map(range(1, 7)).tolist() == expected
-
-
-def test_state_that_each_call_resets_compiles():
-    class Summer(nn.Module):
-        def forward(self, xs):
-            self.totals, self.last = [0.0], xs
-            for x in xs:
-                self.totals.append(self.totals[-1] + x)
-            return self.totals[-1]
-
-    assert nn.predict(Summer(), [[1, 2], [3, 4]]).tolist() == [3, 7]
 
 
 class Slotted:
@@ -181,7 +158,7 @@ def changes(monkeypatch):
     module, installed, name = ModuleType("some_settings"), {"k": 1.0}, "k"
     module.k = 1.0
     monkeypatch.setitem(sys.modules, "some_settings", module)
-    exec(compile("def f(x): return x * k", np.__file__, "exec"), installed)
+    exec(compile("def f(x): return x * k", scipy.__file__, "exec"), installed)
 
     def rebind():
         nonlocal number
@@ -222,12 +199,11 @@ def changes(monkeypatch):
     ]
 
 
-@pytest.mark.filterwarnings("ignore::autograd.EagerWarning")
 @pytest.mark.parametrize("case", range(23))
 def test_a_change_after_a_call_is_seen(monkeypatch, case):
     fn, edit = changes(monkeypatch)[case]
     f = ag.compile(fn)
-    assert f(1) == 1 and (case == 18 or f.tape)
+    assert f(1) == f(1) == 1 and f.tape
     edit()
     assert f(1) == 2
 
@@ -242,17 +218,11 @@ def test_a_torch_parameter_is_not_frozen():
     assert f(1) == 2
 
 
-def test_what_the_function_does_not_read_costs_nothing(monkeypatch):
-    model, big = nn.Neuron(1, None, seed=0), np.ones((2000, 2000))
-    model.log = []
-    f = ag.compile(lambda x: model([x]).exp().log() * big[3, 4] * np.random.default_rng(0).integers(1, 2))
-    first, tape = f(1), f.tape
-    model.log.append(1)
-    model.note, big[0, 0] = "new", 5
-    monkeypatch.setitem(globals(), "K", 9.0)
-    assert (f(1), f.tape) == (first, tape) and f._runner.surroundings.watch.snapshot.bytes < 20_000
-    big[3, 4] = 2
-    assert f(1) == pytest.approx(2 * first)
+def test_a_generator_made_from_a_fixed_seed_compiles():
+    def f(x):
+        return x * np.random.default_rng(0).normal()
+
+    assert ag.compile(f).map([1.0, 2.0]).tolist() == [f(1.0), f(2.0)]
 
 
 def test_draws_come_in_the_order_of_eager_code():

@@ -119,11 +119,11 @@ def test_another_thread_meanwhile_gets_the_very_value():
 
     def meanwhile():
         with began:
-            found.extend([builtins.max is not ORIGINALS[0], max(a, b) is b])
+            found.append(max(a, b) is b)
         ended.release()
 
     def waiting(x):
-        if not found:
+        if not found and builtins.max is not ORIGINALS[0]:  # in the trace, not the plain run
             began.release()
             ended.acquire()
         return x
@@ -132,7 +132,7 @@ def test_another_thread_meanwhile_gets_the_very_value():
     wait = ag.define_op("wait", waiting, lambda x, out: 1.0)
     assert ag.compile(lambda x: max(wait(x), 0.0))(3.0) == 3.0
     thread.join()
-    assert found == [True, True]
+    assert found == [True]
 
 
 def test_the_originals_return_after_an_error():

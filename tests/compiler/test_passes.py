@@ -11,7 +11,6 @@ from autograd.compiler.backends.llvm import jit
 from autograd.compiler.backends.llvm.machine import Machine
 from autograd.compiler.backends.llvm.ports import Ports
 from autograd.compiler.backends.llvm.scans import is_scan
-from autograd.compiler.cache import Runner
 from autograd.compiler.data.rows import Rows
 from autograd.compiler.ir.interpreter import evaluate
 from autograd.compiler.ir.program import Loop, Product, flattened
@@ -21,6 +20,7 @@ from autograd.compiler.passes.dead_code import eliminate_dead_code
 from autograd.compiler.passes.fuse import fuse
 from autograd.compiler.passes.initialise import initialise
 from autograd.compiler.passes.loops.carry import carry_tangents
+from autograd.compiler.runner import Runner
 
 X = np.random.default_rng(0).normal(size=(11, 16))
 MLP, CELL, TABLE = nn.MLP(16, [13, 9, 1], "gelu", seed=0), nn.LSTMCell(2, 5, seed=0), nn.Embedding(3, 4, seed=0)
@@ -79,7 +79,7 @@ every_function = pytest.mark.parametrize("fn", FUNCTIONS)
 
 
 def scheduled(fn):
-    executable = Runner(fn).replay(Rows.of([X])).executable
+    executable = Runner(fn).plan(Rows.of([X])).executable
     return executable.program, executable.weights
 
 

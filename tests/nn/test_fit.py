@@ -113,7 +113,7 @@ def test_tracing_leaves_no_mark_on_a_model_with_state():
             return self.total
 
     model = Counter()
-    with pytest.warns(nn.EagerWarning, match="keeps state"):
+    with pytest.warns(nn.EagerWarning, match="changes the attribute"):
         assert nn.predict(model, [1, 1, 1]).tolist() == [1, 2, 3]
     assert model.parameters() == [] and model.state_dict() == {}
 

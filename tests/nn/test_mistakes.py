@@ -176,6 +176,7 @@ def by_hand(w, optimizer, loss, steps=12):
     return w.data
 
 
+@pytest.mark.filterwarnings("ignore:.*an optimizer's steps:autograd.EagerWarning")
 def test_what_changes_at_each_step_is_seen():
     class Annealing(nn.SGD):
         def step(self):

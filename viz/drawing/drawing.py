@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from autograd import Value
-from autograd.interface import collector_paused
+from autograd.interop.collector import collector_paused
 from nn import mse
 from nn.io.files import write_safely
 from nn.parameters import is_module

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from autograd import Value
-from autograd.interface import Column, with_proxies
+from autograd.interface import Column, Runner, with_proxies
 from autograd.value import as_value
 from nn import Neuron
 from nn.modes import mode, modules_of, switched_by_hand
@@ -26,7 +26,7 @@ class ForwardPass:
 
     def __init__(self, model: Any, sample: Any, target: Any, loss: Loss) -> None:
         self.input, self.target = as_leaves(sample), target
-        with mode(False, switched_by_hand(modules_of(model))):
+        with mode(False, switched_by_hand(modules_of(model))), Runner(model).python.tidily():
             result = model([self.input] if isinstance(self.input, Value) else self.input)
         self.outputs = [as_value(x) for x in flatten(result)]
         if target is None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import nn
-from autograd.interface import Executable, Rows, javascript, with_proxies
+from autograd.interface import Executable, Rows, Runner, javascript, with_proxies
 from autograd.storage import Vector
 from autograd.value import as_value
 from nn.io import checkpoint, columns, state
@@ -126,7 +126,7 @@ def _table(rows: Rows) -> list[list[float]]:
 def _lesson(model: Any, loss: Loss, rows: Rows, code: bool) -> tuple[Lesson, NumberedGraph, list[Any]]:
     """The graph of the first row, whose leaves the page then sets for any other."""
     x, y = (with_proxies(column.shapes[0], column.numbers[0]) for column in rows.columns)
-    with mode(False, switched_by_hand(modules_of(model))):
+    with mode(False, switched_by_hand(modules_of(model))), Runner(model).python.tidily():
         root = as_value(loss(model(x), y))
     graph = NumberedGraph(
         [root], {"x": x, "target": y, "loss": root}, "Give the playground a smaller model.", MAX_EDGES

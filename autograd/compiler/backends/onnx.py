@@ -12,6 +12,7 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.backends import decompositions
 from autograd.compiler.backends.decompositions import Emitted, Emitter
+from autograd.compiler.data import shapes
 from autograd.compiler.ir import interpreter
 from autograd.compiler.ir.program import IDENTITY, Lookup, Loop, Map, Product, Program, Simple, unrolled
 from autograd.compiler.ir.terms import fold, rebuilt
@@ -32,13 +33,16 @@ _LOGIC: dict[Any, str] = {rules.both: "And", rules.either: "Or", rules.negation:
 _REDUCTIONS: dict[Any, str] = {rules.maximum: "ReduceMax", rules.minimum: "ReduceMin"}
 
 
-def to_onnx(program: Program, weights: Floats, row: Sequence[int], outputs: dict[str, Sequence[int]]) -> bytes:
-    """The model takes "input", of the shape `row` for each sample. `outputs` shares the results out, by shape.
+def to_onnx(program: Program, weights: Floats, row: Sequence[int], result: shapes.Shape) -> bytes:
+    """The model takes "input", of the shape `row` for each sample, and has an output for each array of `result`.
 
     A sample that misses every path, as with an index out of range, gives NaN.
     """
     import onnx
 
+    outputs = shapes.named_arrays(result, "output")
+    if outputs == {"output": (1,)}:
+        outputs = {"output": ()}
     writer = _Writer(onnx, program, weights)
     results = writer.read(program.outputs["results"])
     if program.outputs["missed"].size:

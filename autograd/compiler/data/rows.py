@@ -1,6 +1,7 @@
 """The arguments of many calls of a function, as tables of floats."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from autograd.compiler.data import shapes
 from autograd.compiler.data.shapes import ARRAY, FIXED, WIDEST, Shape
+from autograd.compiler.errors import Unsupported
 from autograd.interop.dtypes import Floats, Integers
 from autograd.value import Value
 
@@ -21,10 +23,16 @@ class Column(NamedTuple):
     numbers: Any
     shapes: list[Shape]
     which: Integers | None = None
+    source: Sequence[object] = ()  # the rows as the user holds them, if a function could change those
 
     @classmethod
     def of(cls, data: Any) -> Column:
         """From an array, a table, or a sequence of rows."""
+        source = data if isinstance(data, (list, tuple, np.ndarray)) else ()
+        return cls._of(data)._replace(source=source)  # type: ignore[arg-type]
+
+    @classmethod
+    def _of(cls, data: Any) -> Column:
         if hasattr(data, "__array__"):
             data = shapes.as_array(data)
             if data.ndim and data.dtype.kind in WIDEST:
@@ -59,6 +67,24 @@ class Column(NamedTuple):
         """The shape of one row."""
         return self.shapes[0 if self.which is None else self.which[row]]
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The size of the first row along each axis."""
+        return shapes.sizes_of(self.shapes[0])
+
+    def as_lists(self) -> Column:
+        """If each row is a lone number, as a sequence of that one number."""
+        if self.which is not None or not isinstance(kind := self.shapes[0], type):
+            return self
+        return Column(self.numbers, [(ARRAY, kind, (1,)) if issubclass(kind, np.generic) else (list, (kind,))])
+
+    def as_numbers(self) -> Column:
+        """If each row is a sequence of one number, as that number."""
+        shape = self.shapes[0]
+        if self.which is not None or self.sizes != (1,) or shape[0] is FIXED:
+            return self
+        return Column(self.numbers, [shapes.kinds_in(shape)[0]])
+
 
 def _outline(shape: Shape, leaf: Callable[[type], type] = lambda kind: float) -> Shape:
     if isinstance(shape, type):
@@ -80,10 +106,16 @@ def _with_floats(shape: Shape) -> Shape:
 class Rows:
     """A column for each argument. Or, for a single call, one column whose one row is `(args, kwargs)`."""
 
-    def __init__(self, columns: Sequence[Column], is_call: bool = False, origin: Any = None) -> None:
-        self._origin = origin  # the rows that these were picked from, and how
-        self.columns, self.is_call, self.count = columns, is_call, len(columns[0].numbers)
-        self.signature: Hashable = is_call, *[RAGGED if each.which is not None else each.shapes[0] for each in columns]
+    def __init__(self, columns: Sequence[Column], is_call: bool = False) -> None:
+        self.columns = columns
+        self.is_call = is_call
+        self.count = len(columns[0].numbers)
+        self.signature: tuple[Hashable, ...] = (
+            is_call,
+            *[RAGGED if x.which is not None else x.shapes[0] for x in columns],
+        )
+        self.noise: Floats | None = None  # their random draws, if those have been made already
+        self._origin: tuple[Rows, Any] | None = None  # the rows that these were picked from, and how
 
     @classmethod
     def of(cls, data: Sequence[Any]) -> Rows:
@@ -100,36 +132,56 @@ class Rows:
         """From the arguments of one call."""
         pieces: list[Any] = []
         shape = shape_of_call(args, kwargs, pieces)
-        return cls([Column(_exactly(pieces, joined(pieces))[None], [shape])], True)
+        return cls([Column(_exactly(pieces, joined(pieces))[None], [shape], None, [(args, kwargs)])], True)
 
     def __getitem__(self, rows: Any) -> Rows:
-        picked = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
-        return Rows(picked, self.is_call, (self, rows))
+        columns = [Column(x.numbers[rows], x.shapes, None if x.which is None else x.which[rows]) for x in self.columns]
+        picked = Rows(columns, self.is_call)
+        picked.noise = None if self.noise is None else self.noise[rows]
+        picked._origin = self, rows
+        return picked
 
-    def first(self) -> Rows:
-        """A copy of the first row, which does not keep the others alive."""
-        return Rows(
-            [Column(x.numbers[:1].copy(), x.shapes, None if x.which is None else x.which[:1]) for x in self.columns]
-        )
+    @property
+    def whole(self) -> Rows:
+        """All of the user's data, of which these rows may be a batch."""
+        return self._origin[0].whole if self._origin else self
+
+    @property
+    def is_ragged(self) -> bool:
+        return RAGGED in self.signature
+
+    def with_noise(self, noise: Floats | None) -> Rows:
+        rows = self[:]
+        rows.noise = noise
+        return rows
+
+    def shifted(self, but: Container[object]) -> Rows:
+        """Rows of the same shapes with other numbers, apart from those at some pairs of a column and a place."""
+        columns = []
+        for column, (numbers, kinds, which, _) in enumerate(self.columns):
+            shifts = [0 if (column, place) in but else 1 + place % 3 for place in range(numbers.shape[1])]
+            columns.append(Column(numbers + shifts, kinds, which))
+        return Rows(columns, self.is_call)
 
     def without_values(self) -> Rows:
         """A call in which each Value is just its number."""
-        ((numbers, (shape,), _),) = self.columns
+        ((numbers, (shape,), *_),) = self.columns
         return Rows([Column(numbers, [_with_floats(shape)])], True) if shapes.has_values(shape) else self
 
-    def fit_in_floats(self) -> bool:
-        """Whether there is no whole number that a float would round."""
-        for numbers, _, _ in self.columns:
-            if (kind := numbers.dtype.kind) == "O" or (kind != "f" and numbers.itemsize == 8 and _is_large(numbers)):
-                return False
-        return True
+    def require_floats(self) -> None:
+        """Raise Unsupported if there is a whole number that a float would round."""
+        for column in self.columns:
+            kind = column.numbers.dtype.kind
+            if kind == "O" or (kind != "f" and column.numbers.itemsize == 8 and _is_large(column.numbers)):
+                problem = "a whole number of more than 53 bits does not fit in a float"
+                raise Unsupported(problem, "", "Subtract an offset first, or work in floats.")
 
     def number(self, row: int) -> int:
         """The place of a row in the user's data."""
         if self._origin is None:
             return row
-        whole, picked = self._origin
-        return whole.number(int(np.arange(whole.count)[picked][row]))  # type: ignore[no-any-return]
+        outer, picked = self._origin
+        return outer.number(range(outer.count)[picked][row] if isinstance(picked, slice) else int(picked[row]))
 
     def shapes_of(self, row: int) -> tuple[Shape, ...]:
         """The shape of each argument in one row."""
@@ -139,6 +191,39 @@ class Rows:
         """The `args` and `kwargs` of one row, from `build(column, shape, numbers)`."""
         built = [build(place, column.shape(row), column.numbers[row]) for place, column in enumerate(self.columns)]
         return built[0] if self.is_call else (built, {})
+
+    @contextmanager
+    def plain_arguments(self, row: int) -> Iterator[tuple[Any, Any]]:
+        """The arguments as ordinary numbers and arrays. What the block does to them is done to the user's own."""
+        number, sources = self.number(row), [column.source for column in self.whole.columns]
+        narrow: list[tuple[np.ndarray, np.ndarray]] = []
+
+        def build(column: int, shape: Shape, numbers: Floats) -> Any:
+            copy = plain(column, shape, numbers)
+            return _own(sources[column][number], copy, narrow) if len(sources[column]) else copy
+
+        try:
+            yield self.arguments(row, build)
+        finally:
+            for own, widened in narrow:
+                if own.flags.writeable and own.astype(widened.dtype).tobytes() != widened.tobytes():
+                    own[...] = widened
+
+
+def _own(original: Any, copy: Any, narrow: list[tuple[np.ndarray, np.ndarray]]) -> Any:
+    """The user's own object wherever it holds the same kinds of number as our copy, and elsewhere the copy."""
+    if isinstance(original, np.ndarray) and isinstance(copy, np.ndarray) and original.shape == copy.shape:
+        if original.dtype == copy.dtype and type(original) is np.ndarray:
+            return original
+        narrow += [(original, copy)] if original.dtype.kind in WIDEST else []
+    if type(original) is not type(copy) or not isinstance(copy, (list, tuple, dict)) or len(original) != len(copy):
+        return copy
+    keys: Any = copy.keys() if isinstance(copy, dict) else range(len(copy))
+    parts = [_own(original[key], copy[key], narrow) for key in keys]
+    pairs = zip(parts, [original[key] for key in keys], strict=True)
+    if all(part is own or (type(part) is type(own) and type(own) in shapes.NUMBERS) for part, own in pairs):
+        return original
+    return shapes.container((type(copy), (), tuple(keys)), parts)
 
 
 def shape_of_call(args: tuple[Any, ...], kwargs: dict[str, Any], pieces: list[Any]) -> Shape:

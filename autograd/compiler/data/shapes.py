@@ -84,10 +84,11 @@ def put_together(shape: Shape, numbers: Iterator[Any], leaf: Callable[..., Any],
         return shape[2]
     if shape[0] is ARRAY:
         return array(shape[1], [next(numbers) for _ in range(math.prod(shape[2]))]).reshape(shape[2])
-    return _container(shape, [put_together(part, numbers, leaf, array) for part in shape[1]])
+    return container(shape, [put_together(part, numbers, leaf, array) for part in shape[1]])
 
 
-def _container(shape: Shape, parts: list[Any]) -> Any:
+def container(shape: Shape, parts: list[Any]) -> Any:
+    """The list, tuple or dict that a shape begins with, holding `parts`."""
     if shape[0] is dict:
         return dict(zip(shape[2], parts, strict=True))
     return getattr(shape[0], "_make", shape[0])(parts)
@@ -111,6 +112,22 @@ def has_values(shape: Hashable) -> bool:
     if isinstance(tree, type) or tree[0] is ARRAY or tree[0] is FIXED:
         return (tree if isinstance(tree, type) else tree[1]) is Value
     return any(map(has_values, set(tree[1])))
+
+
+def sizes_of(shape: Shape) -> tuple[int, ...]:
+    """The size along each axis, going by the first item."""
+    if isinstance(shape, type) or shape[0] is FIXED:
+        return ()
+    return shape[2] if shape[0] is ARRAY else (len(shape[1]), *(sizes_of(shape[1][0]) if shape[1] else ()))
+
+
+def named_arrays(shape: Shape, name: str) -> dict[str, tuple[int, ...]]:
+    """The sizes of each array in a result, under names such as `name.0` or `name.key`."""
+    if shape[0] is ARRAY:
+        return {name: shape[2]}
+    keys = shape[2] if shape[0] is dict else getattr(shape[0], "_fields", range(len(shape[1])))
+    parts = (named_arrays(part, f"{name}.{key}") for key, part in zip(keys, shape[1], strict=True))
+    return {key: sizes for part in parts for key, sizes in part.items()}
 
 
 def fixed_in(shape: Shape) -> Shape | None:
@@ -165,12 +182,12 @@ def arranged(shape: Shape, numbers: Any) -> Any:
         return None
     if shape[0] is tuple and len(shape[1]) == 1:  # the usual gradient
         return (arranged(shape[1][0], numbers),)
-    return _container(shape, [arranged(part, numbers[..., span]) for part, span in _parts(shape)])
+    return container(shape, [arranged(part, numbers[..., span]) for part, span in _parts(shape)])
 
 
 def mapped(shape: Shape, numbers: Any, function: Callable[[Shape, Any], Any]) -> Any:
     """A container of `function(part, rows)`, for each part of a shape and its share of the rows of `numbers`."""
-    return _container(shape, [function(part, numbers[span]) for part, span in _parts(shape)])
+    return container(shape, [function(part, numbers[span]) for part, span in _parts(shape)])
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.data.rows import RAGGED, Rows
+from autograd.compiler.data.rows import Rows
 from autograd.compiler.data.shapes import Shape, kinds_in
 from autograd.interop.dtypes import Floats
 
@@ -23,10 +23,6 @@ class RowLayout:
 
     is_ragged: bool
     draws: dict[tuple[Shape, ...], Draws] = field(default_factory=dict)
-
-    @classmethod
-    def for_rows(cls, rows: Rows) -> RowLayout:
-        return cls(RAGGED in rows.signature)  # type: ignore[operator]
 
     @cached_property
     def widths(self) -> list[int]:
@@ -53,7 +49,7 @@ class RowLayout:
             ]
             parts.append(self.shape_numbers(rows)[:, None])
         if self.most_draws and draw:
-            parts.append(self.noise(parts[-1][:, 0] if self.is_ragged else np.zeros(rows.count)))
+            parts.append(self.noise(rows) if rows.noise is None else rows.noise)
         if len(parts) == 1:
             return np.ascontiguousarray(parts[0], np.float64)
         return np.concatenate(parts, axis=1, out=np.empty((rows.count, sum([x.shape[1] for x in parts]))))
@@ -68,8 +64,12 @@ class RowLayout:
         places: Floats = np.array([known.get(rows.shapes_of(row), -1) for row in firsts.tolist()], np.float64)
         return places[which]
 
-    def noise(self, shape_numbers: Floats) -> Floats:
+    def noise(self, rows: Rows) -> Floats:
         """The draws of some rows, in the order that Python would make them."""
+        return self.noise_for(self.shape_numbers(rows) if self.is_ragged else np.zeros(rows.count))
+
+    def noise_for(self, shape_numbers: Floats) -> Floats:
+        """The same, from each row's place among the known shapes."""
         noise, each_shape = np.zeros((len(shape_numbers), self.most_draws)), list(self.draws.values())
         if self._columns is not None:
             for (generator, method), columns in self._columns.items():

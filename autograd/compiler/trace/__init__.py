@@ -1,1 +1,1 @@
-"""Running a function once to learn what it computes, and knowing for how long that stays true."""
+"""From a function to a graph. Read `observed`, `guards`, `tracer`, `paths`, then `merge`."""

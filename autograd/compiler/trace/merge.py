@@ -14,13 +14,13 @@ from autograd.compiler.ir.graph import CONSTANT, VECTOR, Graph
 from autograd.compiler.trace.paths import Path
 from autograd.reductions import DOT, SUM, TAKE
 
-_Branch = tuple[Sequence[tuple[int, bool]], list[int]]  # the guards and the outputs of a path
+_Branch = tuple[Sequence[tuple[int, bool]], list[int]]  # the conditions and the outputs of a path
 
 
-def merge(graph: Graph, paths: Sequence[Path], outputs: Sequence[list[int]]) -> tuple[list[int], int]:
+def merge(graph: Graph, paths: Sequence[Path]) -> tuple[list[int], int]:
     """The outputs of whichever path a row takes; and a node that is 0 unless it takes none of them."""
     merger = _Merger(graph, paths if len(paths) > 1 else [])
-    *results, missed = merger.merged([(path.guards, each) for path, each in zip(paths, outputs, strict=True)], 0)
+    *results, missed = merger.merged([(path.conditions, path.outputs) for path in paths], 0)
     return results, missed
 
 
@@ -39,15 +39,17 @@ class _Merger:
                     self.role.setdefault(node, (graph.site[node], made[graph.site[node]]))
 
     def merged(self, branches: list[_Branch], depth: int) -> list[int]:
-        """The outputs, and then the count of failed guards, for paths whose first `depth` guards are the same."""
-        guards, outputs = branches[0]
+        """The outputs, and then the count of failed conditions, for paths that agree on their first `depth`."""
+        conditions, outputs = branches[0]
         fork = depth
-        while fork < len(guards) and all(fork < len(other) and other[fork] == guards[fork] for other, _ in branches):
+        while fork < len(conditions) and all(
+            fork < len(other) and other[fork] == conditions[fork] for other, _ in branches
+        ):
             fork += 1
         if any(len(other) == fork for other, _ in branches):
             return [
                 *next(each for other, each in branches if len(other) == fork),
-                self._failed(guards[depth:fork], self.zero),
+                self._failed(conditions[depth:fork], self.zero),
             ]
 
         sides: dict[tuple[int, bool], list[_Branch]] = {}
@@ -58,11 +60,12 @@ class _Merger:
         for condition, outcome in others:
             side = self.merged(sides[condition, outcome], fork + 1)
             outputs = self._choose(condition, *((side, outputs) if outcome else (outputs, side)))
-        return [*outputs[:-1], self._failed(guards[depth:fork], outputs[-1])]
+        return [*outputs[:-1], self._failed(conditions[depth:fork], outputs[-1])]
 
-    def _failed(self, guards: Sequence[tuple[int, bool]], later: int) -> int:
+    def _failed(self, conditions: Sequence[tuple[int, bool]], later: int) -> int:
         failures = [
-            self._node(rules.equal if outcome else rules.not_equal, (node, self.zero), 0) for node, outcome in guards
+            self._node(rules.equal if outcome else rules.not_equal, (node, self.zero), 0)
+            for node, outcome in conditions
         ]
         failures += [later] * (later != self.zero)
         if len(failures) < 2:

@@ -10,8 +10,10 @@ import numpy as np
 
 from autograd import reductions, rules
 from autograd.compiler.data import shapes
-from autograd.compiler.trace.proxies import Proxy, looked_up, result_kind, retyped
+from autograd.compiler.data.shapes import Shape
+from autograd.compiler.trace.proxies import Proxy, looked_up, proxy, result_kind, retyped
 from autograd.interop import ufuncs
+from autograd.interop.dtypes import Floats
 from autograd.observer import observer
 from autograd.op import OPS
 from autograd.source import is_library
@@ -58,13 +60,13 @@ class Array(np.ndarray):
         key = _plain_key(key)
         old, new = ({shapes.kind_of(x) for x in np.asarray(_bare(each), object).flat} for each in (self[key], value))
         if old <= {np.int64, np.bool_} and not new <= {*old, int, bool}:
-            observer.get().left_graph("storing a float in an array of whole numbers")
+            observer.get().left_graph("storing a float in an array of whole numbers", "Begin with x.astype(float).")
         super().__setitem__(key, value)
 
     @property
     def dtype(self) -> Any:
         if not is_library(sys._getframe(1).f_code.co_filename):
-            observer.get().left_graph("asking for the dtype of a row")
+            observer.get().left_graph("asking for the dtype of a row", "Convert the data before the call.")
         return super().dtype
 
     def tolist(self) -> Any:
@@ -79,6 +81,18 @@ class Array(np.ndarray):
 def array_of(items: Sequence[Any]) -> Any:
     """A flat Array."""
     return np.fromiter(items, object, len(items)).view(Array)
+
+
+def with_proxies(shape: Shape, numbers: Floats, each: Callable[[Value], Value] = lambda x: x) -> Any:
+    """An argument whose numbers are proxies, passed through `each` in order."""
+
+    def leaf(kind: type, number: float) -> Value:
+        return each(proxy(kind, number))
+
+    def array(kind: type, items: list[float]) -> Any:
+        return array_of([leaf(kind, x) for x in items])
+
+    return shapes.put_together(shape, iter(numbers.tolist()), leaf, array)
 
 
 def _plain_key(key: Any) -> Any:
@@ -175,7 +189,7 @@ def _function(function: Any, args: Any, kwargs: Any) -> Any:
         return _ufunc(np.matmul, "__call__", *args)
     name = function.__name__
     if name not in _ON_ANY_OBJECTS or (name == "diff" and np.bool_ in map(shapes.kind_of, np.ravel(_bare(args[0])))):
-        observer.get().left_graph(f"np.{name}")
+        observer.get().left_graph(f"np.{name}", "Write it with ops, such as np.where.")
     result = _wrapped(function._implementation(*args, **kwargs))
     if isinstance(result, Array) and len(kinds := set(map(shapes.kind_of, result.flat))) > 1 and np.bool_ in kinds:
         return _each(lambda x: x * 1.0 if shapes.kind_of(x) is np.bool_ else x, result)  # as an array has one type

@@ -3,13 +3,13 @@
 Whatever would be a plain number if the function ran on plain numbers is one of these, of that number's type.
 """
 
-import dis
+import ast
 import math
 import operator
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from types import FrameType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,26 +17,61 @@ import numpy as np
 from autograd import rules
 from autograd.compiler.data import shapes
 from autograd.compiler.data.rows import EXACT
-from autograd.compiler.trace.tracer import proxy_observer
+from autograd.compiler.trace import remedies
 from autograd.interop.dtypes import REAL
-from autograd.observer import observer
+from autograd.observer import Observer, observer
 from autograd.op import Op, real
 from autograd.reductions import holds
-from autograd.source import is_library
+from autograd.source import Source, is_library, locate
 from autograd.value import Value
 
 _WHOLE, _TRUTHS = (int, np.int64), (bool, np.bool_)
-_MAY_RAISE = {rules.div, rules.mod, rules.floordiv, rules.power}
+MAY_RAISE: dict[Op, Callable[[Any, Any], Any]] = {
+    rules.div: operator.truediv,
+    rules.mod: operator.mod,
+    rules.floordiv: operator.floordiv,
+    rules.power: operator.pow,
+}
+_IN_PYTHON: dict[Op, Callable[[Any, Any], Any]] = MAY_RAISE | {
+    rules.add: operator.add,
+    rules.sub: operator.sub,
+    rules.mul: operator.mul,
+    rules.less: operator.lt,
+    rules.less_equal: operator.le,
+    rules.greater: operator.gt,
+    rules.greater_equal: operator.ge,
+    rules.equal: operator.eq,
+    rules.not_equal: operator.ne,
+}
+_ORDERINGS = {rules.less, rules.less_equal, rules.greater, rules.greater_equal}
 
 
-def proxy(kind: type, number: float) -> Any:
+class ProxyObserver(Observer):
+    """Also hears what Python does with proxies."""
+
+    catches_errors = False  # whether the function may have an `except`, and so tell 1 / 0 from infinity
+
+    def looked_up(self, key: Proxy) -> None:
+        """A proxy has served as an index or a key."""
+
+    def converted(self, number: Proxy) -> None:
+        """A proxy has been turned into a float, as by `math.exp`."""
+
+    def formatted(self, number: Proxy) -> None:
+        """A proxy has been turned into text."""
+
+
+_NOBODY = ProxyObserver()
+
+
+def proxy_observer() -> ProxyObserver:
+    """This thread's observer, if it has an interest in proxies."""
+    return found if isinstance(found := observer.get(), ProxyObserver) else _NOBODY
+
+
+def proxy(kind: type, number: float) -> Value:
     """A new leaf."""
     return _CLASSES.get(kind, Value)(float(number))
-
-
-def is_proxy(x: object) -> bool:
-    """Whether something stands for a plain number, and so is no parameter."""
-    return isinstance(x, Proxy)
 
 
 def retyped(x: Any, kind: Any) -> Any:
@@ -58,68 +93,49 @@ def result_kind(function: Callable[..., Any], *kinds: type) -> Any:
         return float
 
 
-def _operator(op: Any, python: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
-    is_simple = op in rules.COMPARISONS or op in (rules.add, rules.sub)
-
-    def method(a: Any, b: Any) -> Any:
-        if isinstance(b, Value):
-            x, y, other = a._data, b._data, b
-        elif isinstance(b, REAL):
-            x, y, other = a._data, real(b), None
-        else:
-            return NotImplemented
-        inputs, mine, theirs = (a, other), a.plain, float if type(b) is float else shapes.kind_of(b)
-        if reflected:
-            a, b, x, y, inputs, mine, theirs = b, a, y, x, (other, a), theirs, mine
-        kind = result_kind(python, mine, theirs)
-        applied = op
-        if kind is np.bool_ and op is rules.add:
-            applied, kind = (rules.either, kind) if _is_written_out(sys._getframe(1)) else (op, np.int64)
-        result = _node(kind, applied, inputs, (x, y))
-        return result if is_simple else _checked(result, kind, op, python, a, b)
-
-    return method
+def _op_and_class(op: Op, left: type, right: type) -> tuple[Op, type[Value]]:
+    """What an operator does to two kinds of number, and the class of its result."""
+    kind = result_kind(_IN_PYTHON[op], left, right)
+    if kind is np.bool_ and op is rules.add:
+        # NumPy's `+` on two truths is `or`, but its sums and means count them.
+        if _is_within_a_sum(Source(*locate(calls_up=3))):
+            return op, _CLASSES[np.int64]
+        op = rules.either
+    return op, _CLASSES.get(kind, Value)
 
 
-def _node(kind: type, op: Op, inputs: tuple[Value | None, ...], numbers: tuple[float, ...]) -> Value:
-    return _CLASSES.get(kind, Value)(op.compute(*numbers), None, op, inputs, numbers)  # type: ignore[no-any-return]
+def _is_within_a_sum(place: Source) -> bool:
+    """Whether a `+` was done by a function such as `np.sum` or `array.sum()`, and is not written out."""
+    if is_library(place.file):
+        return True
+    expression = f"({place.text})".replace("+=", "+", 1)
+    with suppress(SyntaxError):
+        return isinstance(ast.parse(expression, mode="eval").body, ast.Call)
+    return False
 
 
-def _is_written_out(frame: FrameType) -> bool:
-    """NumPy's `+` on two truths is `or`, but its sums and means count them."""
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "BINARY_OP" and not is_library(frame.f_code.co_filename)
-
-
-def _checked(result: Any, kind: type, op: Any, python: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    """Where Python's arithmetic is not that of floats, guard against the difference."""
-    if kind in _WHOLE and not holds(abs(result) < EXACT):
-        observer.get().left_graph("a whole number of more than 53 bits, or an integer division by zero,")
-    may_be_complex = (
-        op is rules.power and kind is float and shapes.kind_of(b) is float and (isinstance(b, Value) or b % 1)
-    )
-    if may_be_complex and not holds((result == result) | (a != a) | (b != b)):
-        observer.get().left_graph("a negative number to a fractional power, which is complex,")
-    may_be_caught = op in _MAY_RAISE and proxy_observer().catches_errors
-    if may_be_caught and kind in (float, int) and not abs(result) < math.inf:
-        python(*(x.plain(x._data) if isinstance(x, Proxy) else x for x in (a, b)))
+def _checked(result: Any, op: Op, a: Any, b: Any) -> Any:
+    """Where Python's arithmetic is not that of floats, make sure of the difference."""
+    kind = getattr(result, "plain", Value)
+    if kind in _WHOLE and op not in (rules.add, rules.sub) and not holds(abs(result) < EXACT):
+        what = "a whole number of more than 53 bits, or an integer division by zero,"
+        observer.get().left_graph(what, remedies.LARGE_INTEGER)
+    if op is rules.power and kind is float and shapes.kind_of(b) is float:
+        may_be_complex = isinstance(b, Value) or b % 1
+        if may_be_complex and not holds((result == result) | (a != a) | (b != b)):
+            observer.get().left_graph("a negative number to a fractional power, which is complex,", "Use abs(x) ** p.")
+    if op in MAY_RAISE and kind in (float, int) and proxy_observer().catches_errors:
+        is_safe = op is not rules.power and not isinstance(b, Value) and b != 0
+        if not is_safe and not holds(abs(result) < math.inf):
+            MAY_RAISE[op](*(x.plain(x._data) if isinstance(x, Proxy) else x for x in (a, b)))
     return result
 
 
-def _ordering(op: Any, python: Callable[[Any, Any], Any]) -> Any:
+def _require_no_nan_for_numpy(a: Value, b: object) -> None:
     """NumPy orders objects by asking them, as in `np.max([a, b])`; but among floats it has its own rules for NaN."""
-    compare = _operator(op, python)
-
-    def method(a: Any, b: Any) -> Any:
-        is_numpys = sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.")
-        if is_numpys and isinstance(b, (Value, *REAL)) and not (holds(a == a) and holds(b == b)):
-            observer.get().left_graph("NumPy ordering a NaN")
-        return compare(a, b)
-
-    return method
-
-
-def _operators(op: Any, python: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    return _operator(op, python), _operator(op, python, reflected=True)
+    is_numpys = sys._getframe(3).f_globals.get("__name__", "").startswith("numpy.")
+    if is_numpys and not (holds(a == a) and holds(b == b)):
+        observer.get().left_graph("NumPy ordering a NaN", "Use autograd.max or autograd.min.")
 
 
 def _on_plain_numbers(python: Callable[..., Any], reflected: bool = False) -> Any:
@@ -146,7 +162,7 @@ def looked_up(x: Any) -> Any:
         return x
     if type(x).plain in _TRUTHS:
         return x.plain(bool(x))
-    proxy_observer().looked_up(rules.equal(x, x._data) if x._data == x._data else rules.not_equal(x, x))
+    proxy_observer().looked_up(x)
     return x.plain(x._data)
 
 
@@ -166,16 +182,31 @@ class Proxy(Value):
             result.__class__ = _CLASSES[float]
         return result
 
-    __add__, __radd__ = _operators(rules.add, operator.add)
-    __sub__, __rsub__ = _operators(rules.sub, operator.sub)
-    __mul__, __rmul__ = _operators(rules.mul, operator.mul)
-    __truediv__, __rtruediv__ = _operators(rules.div, operator.truediv)
-    __floordiv__, __rfloordiv__ = _operators(rules.floordiv, operator.floordiv)
-    __mod__, __rmod__ = _operators(rules.mod, operator.mod)
-    __pow__, __rpow__ = _operators(rules.power, operator.pow)
-    __lt__, __le__ = _ordering(rules.less, operator.lt), _ordering(rules.less_equal, operator.le)
-    __gt__, __ge__ = _ordering(rules.greater, operator.gt), _ordering(rules.greater_equal, operator.ge)
-    __eq__, __ne__ = _operator(rules.equal, operator.eq), _operator(rules.not_equal, operator.ne)
+    def _binary(self, op: Op, other: Any) -> Any:
+        if isinstance(other, Value):
+            inputs, numbers = (self, other), (self._data, other._data)
+        elif isinstance(other, REAL):
+            inputs, numbers = (self, None), (self._data, real(other))  # type: ignore[assignment]
+        else:
+            return NotImplemented
+        if op in _ORDERINGS:
+            _require_no_nan_for_numpy(self, other)
+        applied, result_class = _op_and_class(op, self.plain, shapes.kind_of(other))
+        return _checked(result_class(applied.compute(*numbers), None, applied, inputs, numbers), op, self, other)
+
+    def _reflected(self, op: Op, number: Any) -> Any:
+        if not isinstance(number, REAL):
+            return NotImplemented
+        numbers = real(number), self._data
+        applied, result_class = _op_and_class(op, shapes.kind_of(number), self.plain)
+        return _checked(result_class(applied.compute(*numbers), None, applied, (None, self), numbers), op, number, self)
+
+    def __eq__(self, other: Any) -> Any:
+        return self._binary(rules.equal, other)
+
+    def __ne__(self, other: Any) -> Any:
+        return self._binary(rules.not_equal, other)
+
     __and__, __rand__ = _bitwise(rules.both, operator.and_), _bitwise(rules.both, operator.and_, reflected=True)
     __or__, __ror__ = _bitwise(rules.either, operator.or_), _bitwise(rules.either, operator.or_, reflected=True)
     __xor__, __rxor__ = _bitwise(rules.not_equal, operator.xor), _bitwise(rules.not_equal, operator.xor, reflected=True)
@@ -232,6 +263,9 @@ class Proxy(Value):
 
     __copy__ = __deepcopy__
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[float]]:
+        return self.plain, (self._data,)
+
     def is_integer(self) -> Any:
         return self - rules.floor(self) == 0
 
@@ -244,6 +278,11 @@ class Proxy(Value):
 
     def astype(self, dtype: Any) -> Any:
         kind = shapes.WIDEST[np.dtype(dtype).kind]
+        if kind is np.float64 and np.dtype(dtype) != kind:
+            observer.get().left_graph(
+                f"rounding to {np.dtype(dtype)}", "Leave out astype, or round the data beforehand."
+            )
+            return np.dtype(dtype).type(float(self))
         if kind is np.int64 and np.dtype(dtype) != kind:  # it may wrap round
             return np.array(looked_up(self)).astype(dtype)[()]
         return retyped(self != 0 if kind is np.bool_ else self.__trunc__() if kind is np.int64 else self * 1.0, kind)
@@ -256,7 +295,7 @@ class _Whole(Proxy):
         return int(looked_up(self))
 
 
-_CLASSES: dict[Any, Any] = {
+_CLASSES: dict[type, type[Value]] = {
     kind: type(kind.__name__, (_Whole if kind in (*_WHOLE, bool) else Proxy,), {"__slots__": (), "plain": kind})
     for kind in shapes.NUMBERS
 }

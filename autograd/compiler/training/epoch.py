@@ -99,11 +99,11 @@ class Descent:
         table = table[order]
         shapes = table[:, -1] if layout.is_ragged else np.zeros(len(table))
         with layout.rewinding(always=True) as keep:
-            totals = self._run(np.hstack([table, layout.noise(shapes)]), np.arange(len(table)), bounds)
+            totals = self._run(np.hstack([table, layout.noise_for(shapes)]), np.arange(len(table)), bounds)
             if len(totals) == len(bounds) - 1:
                 keep()
                 return totals
-        layout.noise(shapes[: bounds[len(totals)]])  # only the batches that were done have drawn
+        layout.noise_for(shapes[: bounds[len(totals)]])  # only the batches that were done have drawn
         return totals
 
     def _run(self, table: Floats, order: Integers, bounds: Integers) -> Floats:

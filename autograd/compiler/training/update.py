@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from autograd.compiler.ir.program import (
     mask,
 )
 from autograd.compiler.ir.terms import Apply, Load, Term, fold, rebuilt
+from autograd.compiler.trace.guards import Guards
+from autograd.compiler.trace.observed import ObservedRun
 from autograd.interop.dtypes import Integers
 from autograd.op import real
 
@@ -46,6 +48,16 @@ class UpdateRule:
 
         self.key = (*fold(self.results, lambda load: f"input {load.index[0]}", note), *steps)
 
+    @classmethod
+    def if_repeatable(cls, update: Callable[..., Sequence[Any]], fields: int, settings: Sequence[float]) -> UpdateRule:
+        """For a rule of the user's. Raises TypeError if it uses chance, or has any other effect."""
+        run = ObservedRun(Guards(update))
+        with run.watching():
+            rule = cls(update, fields, settings)
+        if run.effect or run.draws:
+            raise TypeError(str(run.effect).partition(".\n")[0] if run.effect else "it draws random numbers")
+        return rule
+
     def applied(self, w: Integers, grad: Term, state: Integers, shared: Integers, check: int) -> Map:
         """The rule on some weights. `shared` is the slots of t and of the settings."""
         t, *settings = [Load(np.full(w.shape, slot)) for slot in shared]
@@ -58,11 +70,7 @@ class UpdateRule:
         return Map((Statement(np.full(w.shape, check), everything * 0.0, rules.add), *changes))
 
 
-class UpdateGroup(NamedTuple):
-    """Some of an optimizer's parameters, by their places, and their rule."""
-
-    places: Integers
-    rule: UpdateRule
+type UpdateGroup = tuple[Integers, UpdateRule]  # some of an optimizer's parameters, by their places, and their rule
 
 
 class Updater:
@@ -78,7 +86,7 @@ class Updater:
     ) -> None:  # fmt: skip
         mirrored = 1 + int(np.concatenate([w, grad, program.outputs["totals"]]).max()) if threads > 1 else 0
         program, self.mirror = program.with_block(mirrored, False)
-        fields, sizes = groups[0].rule.fields, [len(group.rule.settings) for group in groups]
+        fields, sizes = groups[0][1].fields, [len(rule.settings) for _, rule in groups]
         program, state = program.aligned().with_block(fields * (stride := len(w) + -len(w) % LINE), False)
         program, checks = program.with_block(2 * LINE, False)  # a sum for each thread
         self.program, self.shared = program.with_block(4 + sum(sizes), False)  # t, the limit, check, norm², settings
@@ -99,9 +107,9 @@ class Updater:
         is_later = mask(len(self.program.block), [gradient[halves(len(gradient))[1]]] * (threads - 1))[grad]
 
         lone = self._assign_gradients(gradient) if at_once else []
-        for group, settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
+        for (places, rule), settings in zip(groups, np.split(self.shared[4:], np.cumsum(sizes)), strict=False):
             shared = np.append(t, settings)
-            left = self._fuse(lone if threads == 1 and not clips else [], group, shared, int(checks[0]))
+            left = self._fuse(lone if threads == 1 and not clips else [], places, rule, shared, int(checks[0]))
             for thread, code in enumerate(self.by_thread):
                 for run in _runs(w, left[is_later[left] == thread]):
                     step_gradient = self._gradient(run)
@@ -110,9 +118,7 @@ class Updater:
                         step_gradient = step_gradient * rules.minimum(Load(limit.repeat(len(run))) / (norm + 1e-6), 1.0)
                     later, sums = (self.after, self.check) if clips else (code, int(checks[LINE * thread]))
                     later.append(
-                        self._in_both(
-                            group.rule.applied(w[run], step_gradient, self.state[:, run], shared, sums), w[run]
-                        )
+                        self._in_both(rule.applied(w[run], step_gradient, self.state[:, run], shared, sums), w[run])
                     )
 
     def _gradient(self, places: Integers) -> Any:
@@ -148,11 +154,13 @@ class Updater:
         self.program = replace(self.program, code=tuple(x for each in code for x in changed(each)))
         return list(lone.values())
 
-    def _fuse(self, products: list[Product], group: UpdateGroup, shared: Integers, checks: int) -> Integers:
+    def _fuse(
+        self, products: list[Product], members: Integers, rule: UpdateRule, shared: Integers, checks: int
+    ) -> Integers:
         """Hand what can be to some products. Returns the places of the other parameters."""
         code, size = list(self.program.code), len(self.program.block)
-        place_of, is_left, read_later = np.full(size, -1), mask(len(self._w), [group.places]), np.zeros(size, bool)
-        place_of[self._grad[group.places]] = group.places
+        place_of, is_left, read_later = np.full(size, -1), mask(len(self._w), [members]), np.zeros(size, bool)
+        place_of[self._grad[members]] = members
         for position, each in reversed(list(enumerate(code))) if products else ():
             if isinstance(each, Product) and each in products:
                 places = place_of[each.out]
@@ -160,7 +168,7 @@ class Updater:
                 is_whole = (places >= 0).all() and not read_later[[w, each.out]].any()
                 fills_vectors = 4 * (-places.shape[1] % 8) <= places.shape[1]
                 if is_whole and fills_vectors and (np.diff([each.out, w, *state]) == 1).all():
-                    code[position] = replace(each, then=group.rule.applied(w, Load(each.out), state, shared, checks))
+                    code[position] = replace(each, then=rule.applied(w, Load(each.out), state, shared, checks))
                     is_left[places] = False
             for index in each.reads:
                 read_later[index] = True
@@ -170,7 +178,7 @@ class Updater:
     @staticmethod
     def numbers(groups: Sequence[UpdateGroup], steps: int, limit: float = 0.0) -> list[float]:
         """What the `shared` slots must hold."""
-        return [steps, limit, 0.0, 0.0, *[number for group in groups for number in group.rule.settings]]
+        return [steps, limit, 0.0, 0.0, *[number for _, rule in groups for number in rule.settings]]
 
 
 def _runs(slots: Integers, places: Integers) -> list[Integers]:
