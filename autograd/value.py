@@ -76,9 +76,9 @@ class Value(Protocols):
 
     def _apply(self, op: Op, operands: tuple[object, ...]) -> Value:
         """The node for a call such as `dot(w, x)`, in which this Value is one of the operands."""
-        inputs = [x if isinstance(x, Value) else None for x in operands]
-        numbers = [x._data if isinstance(x, Value) else real(x) for x in operands]
-        return Value(op.compute(*numbers), None, op, tuple(inputs), tuple(numbers))
+        inputs = tuple([x if isinstance(x, Value) else None for x in operands])
+        numbers = tuple([x._data if isinstance(x, Value) else real(x) for x in operands])
+        return Value(op.compute(*numbers), None, op, inputs, numbers)
 
     def backward(self) -> None:
         """Find the derivative of this Value with respect to every Value behind it.

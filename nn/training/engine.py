@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from autograd.interface import Plan, Rows
+from autograd.interop.collector import collector_paused
 from autograd.interop.dtypes import Floats, Integers
 from autograd.storage import Vector
 from nn.optim import DivergenceError, Optimizer
@@ -46,9 +47,10 @@ class Engine:
         if machine.descent:
             return machine.run(order, bounds)
         batch = self.rows[order[bounds[0] : bounds[1]]]
-        plan = self._plan(batch, uses, missed=has_stopped)  # which traces any new path
-        if plan.executable:
-            machine.load(plan.executable, self.rows)
+        with collector_paused():
+            plan = self._plan(batch, uses, missed=has_stopped)  # which traces any new path
+            if plan.executable:
+                machine.load(plan.executable, self.rows)
         if machine.descent:
             self.steps_per_run = machine.descent.steps_per_call
             scores = machine.run(order, bounds)

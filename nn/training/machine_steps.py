@@ -1,7 +1,6 @@
 """Many optimizer steps for one call from Python, on a copy of the weights that machine code holds."""
 
 from autograd.interface import Descent, Executable, Rows
-from autograd.interop.collector import collector_paused
 from autograd.interop.dtypes import Floats, Integers
 from nn.optim import Optimizer
 
@@ -37,10 +36,7 @@ class MachineSteps:
         rules = [(rule.key, len(places)) for places, rule in groups]
         key = executable, rules, self._batch, clips, self.is_careful
         if self._kept.get("key") != (*key, optimizer.parameters):
-            with collector_paused():
-                self._kept["descent"] = Descent(
-                    executable, optimizer.vector, groups, self._batch, clips, self.is_careful
-                )
+            self._kept["descent"] = Descent(executable, optimizer.vector, groups, self._batch, clips, self.is_careful)
             self._kept["key"] = *key, list(optimizer.parameters)
         descent = self._kept["descent"]
         assert isinstance(descent, Descent)

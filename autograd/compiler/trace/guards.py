@@ -12,7 +12,7 @@ import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
-from operator import is_
+from operator import attrgetter, is_
 from types import CodeType, FunctionType, ModuleType
 
 import numpy as np
@@ -21,6 +21,7 @@ from autograd.compiler.trace import purity
 from autograd.compiler.trace.hidden import Reading, reader_for
 from autograd.context import Bookkeeping
 from autograd.op import Op
+from autograd.source import is_library
 from autograd.storage import same_items
 from autograd.value import Value
 
@@ -30,6 +31,7 @@ MISSING = object()
 _END = (MISSING,)  # after a container, so that an item cannot pass unseen from its end to the start of the next
 _IMMUTABLE_TYPE = 1 << 8  # in a class's __flags__
 _SHORTEST_FLAT = 8
+_parts_of = attrgetter("__code__", "__defaults__", "__kwdefaults__")
 
 # Nothing in these can change. A subclass may have attributes, so the type must be exactly one of them.
 _ATOMS = {bool, int, float, complex, str, bytes, type(None), range, CodeType, *np.sctypeDict.values()} - {np.void}
@@ -58,6 +60,8 @@ class Guards:
         self._keys: list[object] = []
         self._flat: list[list[object]] = []  # lists of weights or numbers, which are most of a model
         self._flat_copies: list[list[object]] = []
+        self._functions: list[FunctionType] = []
+        self._function_parts: list[object] = []
         self._namespaces: list[Namespace] = []
         self._names: list[str] = []
         self._entries: list[object] = []
@@ -126,7 +130,9 @@ class Guards:
             return self._record_module(thing)  # type: ignore[arg-type]
         if isinstance(thing, type) and (thing.__flags__ & _IMMUTABLE_TYPE or _is_trusted_class(thing)):
             return ()
-        if isinstance(thing, list) and kind is list and len(thing) >= _SHORTEST_FLAT and _is_flat(thing):
+        if type(thing) is FunctionType:
+            return self._record_function(thing)
+        if type(thing) is list and len(thing) >= _SHORTEST_FLAT and _is_flat(thing):
             self._flat.append(thing)
             self._flat_copies.append(thing.copy())
             self.cost += len(thing) / 500
@@ -157,13 +163,20 @@ class Guards:
             self.cost += len(within) / 50
         if issubclass(type(thing), dict):
             keys: Iterable[object] = dict.keys(thing)  # type: ignore[arg-type]
-            self._key_views.append(keys)
+            self._key_views += [keys] if keys else []  # any new key brings a new value
             self._keys += list(keys)
             self.settings.update(id(x) for x in within if type(x) is float)
-        if type(thing) is FunctionType:  # its globals count only when its code runs
-            namespaces = id(thing.__globals__), id(thing.__builtins__)  # type: ignore[attr-defined]
-            return [x for x in within if id(x) not in namespaces]
         return [*within, type(thing)]
+
+    def _record_function(self, function: FunctionType) -> Iterable[object]:
+        """Its globals count only when its code runs. And nobody edits the functions of a library."""
+        parts = _parts_of(function)
+        if not is_library(function.__code__.co_filename):
+            self._functions.append(function)
+            self._function_parts += parts
+            self.cost += 0.1
+            return *parts, function.__closure__, vars(function)
+        return function.__closure__, *vars(function).values()
 
     def _read(self, thing: object, read: Callable[..., Reading]) -> list[object]:
         try:
@@ -206,9 +219,10 @@ class Guards:
             return (
                 _are_identical(gc.get_referents(*self._holders), self._held)
                 and _are_identical(list(chain.from_iterable(self._key_views)), self._keys)
+                and all(map(is_, chain.from_iterable(map(_parts_of, self._functions)), self._function_parts))
                 and all(map(is_, map(dict.get, self._namespaces, self._names, repeat(MISSING)), self._entries))
                 and (not self._flat or same_items(self._flat, self._flat_copies))
-                and all(read(thing).state == saved.state for thing, read, saved in self._readings)
+                and (not self._readings or all(read(x).state == saved.state for x, read, saved in self._readings))
                 and (self.partials is None or self.partials.hold())
             )
         except Exception:  # a table can no longer be read, or another thread is editing a dict
