@@ -8,13 +8,17 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
+from autograd.arrays import Array, array
+from autograd.arrays.nests import Nest
 from autograd.backprop import topological_order
 from autograd.graph import local_derivatives
 from autograd.interop.collector import collector_paused
 from autograd.observer import observer
+from autograd.op import real
 from autograd.rules import attach, times
 from autograd.value import Scalar, Value, as_value
 
+type Nested = Scalar | Iterable[Any]  # a number, an array, or lists or dicts of those
 type Totals = dict[int, Any]  # by serial number
 type Derivatives = Callable[[Value], list[tuple[Value, Any]]]
 
@@ -69,47 +73,64 @@ def forward_steps(root: Value, x: Value) -> list[Step]:
 @overload
 def grad(y: Scalar, xs: Value) -> Value: ...
 @overload
+def grad(y: Scalar, xs: Array) -> Array: ...
+@overload
 def grad(y: Scalar, xs: Iterable[Value]) -> list[Value]: ...
-def grad(y: Scalar, xs: Value | Iterable[Value]) -> Value | list[Value]:
-    """The derivative of `y` with respect to one Value or several. Leaves `.grad` alone."""
-    if isinstance(xs, Value):
-        return grad(y, [xs])[0]
-    root, targets = as_value(y), _values(xs)
-    return _sweep(reverse_sweep, *_between(targets, [root]), {root._serial: 1.0}, targets)
+@overload
+def grad(y: Scalar, xs: Nested) -> Any: ...
+def grad(y: Scalar, xs: Nested) -> Any:
+    """The derivative of `y` with respect to each of `xs`, in their shape. Leaves `.grad` alone."""
+    if len((outputs := Nest(y)).items) != 1:
+        raise ValueError(f"grad takes one number, but got {len(outputs.items)}: use jacobian or vjp, or their sum")
+    return vjp(outputs.items[0], xs, 1.0)
 
 
-@overload
-def jvp(ys: Scalar, xs: Value | Iterable[Value], tangents: Scalar | Iterable[Scalar]) -> Value: ...
-@overload
-def jvp(ys: Iterable[Scalar], xs: Value | Iterable[Value], tangents: Scalar | Iterable[Scalar]) -> list[Value]: ...
-def jvp(ys: Any, xs: Any, tangents: Any) -> Any:
-    """How fast `ys` change when `xs` change at the rates `tangents`: the Jacobian times a vector, in one pass."""
-    if not isinstance(ys, Iterable):
-        return jvp([ys], xs, tangents)[0]
-    roots, sources = list(map(as_value, ys)), _values(xs)
-    rates = list(tangents) if isinstance(tangents, Iterable) else [tangents]
-    if len(rates) != len(sources):
-        raise ValueError(f"jvp takes a tangent for each of the {len(sources)} xs, but got {len(rates)}")
+def vjp(ys: Nested, xs: Nested, cotangents: Nested) -> Any:
+    """Reverse mode: the gradient of a loss with respect to `xs`, if `cotangents` is that with respect to `ys`."""
+    outputs, inputs = Nest(ys), Nest(xs)
+    roots, targets = list(map(as_value, outputs.items)), _values(inputs.items)
+    seeds = _seeds(roots, outputs, Nest(cotangents), "vjp takes a cotangent for each of the {} ys")
+    return inputs.filled(_sweep(reverse_sweep, *_between(targets, roots), seeds, targets))
+
+
+def jvp(ys: Nested, xs: Nested, tangents: Nested) -> Any:
+    """Forward mode: how fast `ys` change when `xs` change at the rates `tangents`."""
+    outputs, inputs = Nest(ys), Nest(xs)
+    roots, sources = list(map(as_value, outputs.items)), _values(inputs.items)
+    seeds = _seeds(sources, inputs, Nest(tangents), "jvp takes a tangent for each of the {} xs")
+    return outputs.filled(_sweep(forward_sweep, *_between(sources, roots), seeds, roots))
+
+
+def _seeds(values: list[Value], form: Nest, given: Nest, rule: str) -> Totals:
+    if len(given.items) != len(values):
+        raise ValueError(f"{rule.format(len(values))}, but got {len(given.items)}")
+    if form.shape and given.shape and form.shape != given.shape:
+        raise ValueError(f"{rule.format(len(values))}, in their shape {form.shape}, but got {given.shape}")
     seeds: Totals = {}
-    for x, rate in zip(sources, rates, strict=True):
-        _pass_on(rate, 1.0, seeds, x)
-    return _sweep(forward_sweep, *_between(sources, roots), seeds, roots)
+    for x, seed in zip(values, given.items, strict=True):
+        _pass_on(seed if isinstance(seed, Value) else real(seed), 1.0, seeds, x)
+    return seeds
 
 
-def jacobian(ys: Iterable[Scalar], xs: Iterable[Value]) -> list[list[Value]]:
-    """The derivative of each of `ys` (rows) with respect to each of `xs` (columns)."""
-    roots, targets = list(map(as_value, ys)), _values(xs)
+def jacobian(ys: Nested, xs: Nested) -> Any:
+    """The derivative of each of `ys` with respect to each of `xs`. It has the axes of `ys`, and then those of `xs`."""
+    outputs, inputs = Nest(ys), Nest(xs)
+    roots, targets = list(map(as_value, outputs.items)), _values(inputs.items)
     graph = _between(targets, roots)
-    if len(roots) <= len(targets):
-        return [_sweep(reverse_sweep, *graph, {y._serial: 1.0}, targets) for y in roots]
-    columns = [_sweep(forward_sweep, *graph, {x._serial: 1.0}, roots) for x in targets]
-    return [[column[i] for column in columns] for i in range(len(roots))]
+    if len(roots) <= len(targets):  # a pass for each of the fewer
+        rows = [_sweep(reverse_sweep, *graph, {y._serial: 1.0}, targets) for y in roots]
+    else:
+        columns = [_sweep(forward_sweep, *graph, {x._serial: 1.0}, roots) for x in targets]
+        rows = [[column[i] for column in columns] for i in range(len(roots))]
+    if (outputs.is_array or inputs.is_array) and outputs.shape is not None and inputs.shape is not None:
+        return array(rows).reshape(outputs.shape + inputs.shape)
+    return outputs.filled(map(inputs.filled, rows))
 
 
-def hessian(y: Scalar, xs: Iterable[Value]) -> list[list[Value]]:
-    """The second derivatives of `y` with respect to each pair of `xs`."""
-    targets = _values(xs)
-    return jacobian(grad(y, targets), targets)
+def hessian(y: Scalar, xs: Nested) -> Any:
+    """The second derivatives of `y` with respect to each pair of `xs`. It has the axes of `xs` twice over."""
+    xs = list(xs) if isinstance(xs, Iterator) else xs
+    return jacobian(grad(y, xs), xs)
 
 
 def _values(xs: Any) -> list[Value]:
@@ -117,7 +138,8 @@ def _values(xs: Any) -> list[Value]:
     for x in values:
         if not isinstance(x, Value):
             raise TypeError(
-                f"a derivative is taken with respect to a Value, but got {type(x).__name__}: wrap it in Value()"
+                f"a derivative is taken with respect to a Value, but got {type(x).__name__}: "
+                "wrap it in Value() or autograd.array()"
             )
     return values
 

@@ -6,7 +6,7 @@ from autograd.compiler.cache import Plan
 from autograd.compiler.data.rows import Column, Rows
 from autograd.compiler.executable import Executable
 from autograd.compiler.runner import Runner
-from autograd.compiler.trace.ndarrays import with_proxies
+from autograd.compiler.trace.proxies import with_proxies
 from autograd.compiler.training.epoch import Descent
 from autograd.compiler.training.step import Stepper
 from autograd.compiler.training.update import UpdateRule

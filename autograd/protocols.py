@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict
 import numpy as np
 
 from autograd import rules
-from autograd.interop import ufuncs
 from autograd.interop.dtypes import REAL
 from autograd.interop.operand import Operand
-from autograd.op import OPS, Op
+from autograd.op import Op
 
 if TYPE_CHECKING:
     from autograd.value import Value
@@ -74,6 +73,18 @@ class Protocols(Operand):
     def __ceil__(self) -> Self:
         return rules.ceil(self)
 
+    def __trunc__(self: Value) -> Value:  # type: ignore[misc]
+        truncated: Value = rules.where(self < 0, rules.ceil(self), rules.floor(self))
+        return truncated
+
+    def __round__(self: Value, digits: int | None = None) -> Value:  # type: ignore[misc]
+        """To the nearest whole number, or from halfway to the even one. Its slope is 0."""
+        if digits is not None:
+            return round(self * 10.0**digits) / 10.0**digits
+        below = rules.floor(self)
+        rounded: Value = below + rules.where(self - below == 0.5, below % 2, self - below > 0.5)
+        return rounded
+
     def __divmod__(self: Value, other: Value | float) -> tuple[Value, Value]:  # type: ignore[misc]
         return self // other, self % other
 
@@ -94,10 +105,7 @@ class Protocols(Operand):
             )
         return getattr(self, "__dict__", None), {"_data": self.data, "_grad": self._grad, "_label": self.label}
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: object, **options: object) -> Any:
-        return ufuncs.dispatch(OPS, ufunc, method, *operands, **options)
-
-    # On an array of objects, NumPy calls a method of each by one of these names.
+    # On an ordinary array of objects, NumPy calls a method of each by one of these names.
 
     def arcsin(self) -> Self:
         return rules.asin(self)

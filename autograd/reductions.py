@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from autograd.observer import NOBODY, observer
 from autograd.op import Number, Reduction
 from autograd.rules import div, equal, exp, floor, log, sqrt
@@ -56,7 +58,8 @@ SHIFT = Reduction(
 
 def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Value:
     """The sum of the products of two sequences of one length."""
-    left, right = tuple(a), tuple(b)
+    left = tuple(a) if type(a) is list else _vector(a)
+    right = tuple(b) if type(b) is list else _vector(b)
     if len(left) != len(right):
         raise ValueError(f"dot needs two sequences of one length, but got {len(left)} and {len(right)}")
     operands = left + right
@@ -76,7 +79,7 @@ def _dot_of_values(operands: tuple[Any, ...]) -> Value:
 
 def sum(values: Iterable[Scalar]) -> Value:
     """The sum of a sequence."""
-    return SUM(*values)  # type: ignore[no-any-return]
+    return SUM(*_entries(values))  # type: ignore[no-any-return]
 
 
 def mean(values: Iterable[Scalar]) -> Value:
@@ -112,7 +115,8 @@ def std(values: Iterable[Scalar], ddof: int = 0) -> Value:
 
 def take(values: Iterable[Any], index: Scalar) -> Any:
     """`values[index]`, of numbers or of rows, where the index may be a Value. It must be a whole number from 0."""
-    items: tuple[Any, ...] = _some("take", values)
+    rows = np.asarray(values).tolist() if hasattr(values, "__array__") else values
+    items: tuple[Any, ...] = _some("take", rows)
     if (
         isinstance(index, Value) and observer.get() is not NOBODY
     ):  # so keep the choice in the graph, where it can be made again
@@ -171,9 +175,21 @@ def log_softmax(values: Iterable[Scalar]) -> list[Value]:
     return [x - log_total for x in shifted]
 
 
+def _entries(values: Iterable[Scalar]) -> tuple[Scalar, ...]:
+    """All those of an array or a table, in order. A `for` would give an array's rows, and a table's labels."""
+    return tuple(np.asarray(values).ravel().tolist() if hasattr(values, "__array__") else values)
+
+
+def _vector(values: Iterable[Scalar]) -> tuple[Scalar, ...]:
+    entries = _entries(values)
+    if len(entries) != builtins.max(shape := getattr(values, "shape", None) or [len(entries)]):
+        raise ValueError(f"dot takes two vectors, but one has the shape {shape}: for matrices, use @")
+    return entries
+
+
 def _some(name: str, values: Iterable[Scalar]) -> tuple[Scalar, ...]:
     if not isinstance(values, Iterable):
         raise TypeError(f"{name} takes one sequence, but got a {type(values).__name__}")
-    if items := tuple(values):
+    if items := _entries(values):
         return items
     raise ValueError(f"{name} needs at least one value, but the sequence is empty")

@@ -1,13 +1,15 @@
 """Checking gradients against finite differences, and finding the op to blame when they differ."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from autograd.arrays import Array
+from autograd.arrays.nests import Nest
 from autograd.backprop import topological_order
 from autograd.custom import CustomOp
-from autograd.derivatives import steps
+from autograd.derivatives import Nested, steps
 from autograd.value import Scalar, Value, as_value
 
 _ROUNDING = 2.0**-50  # a few units in the last place of a float
@@ -44,34 +46,59 @@ class GradientReport:
 
     rows: list[Comparison]
     wrong_rules: list[WrongRule]
+    point: Nest
+
+    @property
+    def backprop(self) -> Any:
+        """The gradient by backpropagation, in the shape of the point."""
+        return self.point.filled(row.backprop for row in self.rows)
+
+    @property
+    def numeric(self) -> Any:
+        """The gradient by finite differences, in the shape of the point."""
+        return self.point.filled(row.numeric for row in self.rows)
 
     def __bool__(self) -> bool:
         return all(row.agrees for row in self.rows)
 
     def __repr__(self) -> str:
-        lines = [f"{'input':>5} {'at':>12} {'backprop':>16} {'difference':>16}"]
-        for i, (at, backprop, numeric, agrees) in enumerate(self.rows):
-            lines.append(f"{i:>5} {at:>12.6g} {backprop:>16.9g} {numeric:>16.9g}  {'ok' if agrees else 'WRONG'}")
+        is_flat = self.point.shape is not None and len(self.point.shape) < 2
+        places = list(map(str, range(len(self.rows)))) if is_flat else self.point.places()
+        width = max(5, *map(len, places))
+        lines = [f"{'input':>{width}} {'at':>12} {'backprop':>16} {'difference':>16}"]
+        for place, (at, backprop, numeric, agrees) in zip(places, self.rows, strict=True):
+            lines.append(
+                f"{place:>{width}} {at:>12.6g} {backprop:>16.9g} {numeric:>16.9g}  {'ok' if agrees else 'WRONG'}"
+            )
         return "\n".join(lines + [f"{wrong}\n  {wrong.node.source}" for wrong in self.wrong_rules])
 
 
-def gradcheck(f: Callable[..., Scalar], point: Iterable[Scalar] | Scalar, rtol: float = 1e-5) -> GradientReport:
-    """Compare the gradient of `f(*values)` at `point` with central differences.
+def gradcheck(f: Callable[..., Scalar], point: Nested, rtol: float = 1e-5) -> GradientReport:
+    """Compare the gradient of `f(*point)` with central differences. An Array or a matrix on its own is one argument.
 
     A leaf in `point`, such as a model's parameter, is itself nudged and then put back. `.grad` is left alone.
     """
-    given = map(as_value, point if isinstance(point, Iterable) else [point])
-    values = [x if x.op is None else x.detach() for x in given]
+    form = Nest(point)
+    values = [x if x.op is None else x.detach() for x in map(as_value, form.items)]
     if not values:
         raise ValueError("gradcheck needs a point with at least one number")
-    root = as_value(f(*values))
+    is_one_argument = isinstance(point, (Array, Mapping)) or (form.parts is None and len(form.shape or ()) != 1)
+
+    def run() -> Value:
+        arguments = form.filled(values)
+        results = Nest(f(arguments) if is_one_argument else f(*arguments)).items
+        if len(results) != 1:
+            raise ValueError(f"gradcheck needs a function that gives one number, but got {len(results)}: sum them")
+        return as_value(results[0])
+
+    root = run()
     gradient = {root: 1.0} | {step.input: step.total for step in steps(root)}
 
     def check(value: Value) -> Comparison:
         def moved(number: float) -> float:
             try:
                 value.data = number
-                return as_value(f(*values)).data
+                return run().data
             finally:
                 value.data = at
 
@@ -79,7 +106,7 @@ def gradcheck(f: Callable[..., Scalar], point: Iterable[Scalar] | Scalar, rtol: 
         return compare(moved, at, gradient.get(value, 0.0), rtol)
 
     rows = [check(value) for value in values]
-    return GradientReport(rows, [] if all(row.agrees for row in rows) else wrong_rules(root, rtol))
+    return GradientReport(rows, [] if all(row.agrees for row in rows) else wrong_rules(root, rtol), form)
 
 
 def wrong_rules(root: Value, rtol: float = 1e-5) -> list[WrongRule]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays import Array
+from autograd.arrays.entries import flat, kind_of
 from autograd.compiler.data import shapes
 from autograd.compiler.data.results import floats
 from autograd.compiler.data.rows import Column, Rows
@@ -14,7 +16,6 @@ from autograd.compiler.data.shapes import ARRAY, Shape
 from autograd.compiler.ir.printer import Listing
 from autograd.compiler.runner import Runner
 from autograd.compiler.single_call import VALUE, Calls, Found, require_one_output
-from autograd.compiler.trace.ndarrays import array_of
 from autograd.compiler.trace.observed import ObservedRun
 from autograd.compiler.trace.proxies import proxy
 from autograd.context import Bookkeeping
@@ -86,7 +87,7 @@ class Compiled:
             if has_values or observer.get() is not NOBODY:
                 scalars: list[Any] = []
                 shape = shapes.result_shape(self.fn(*_as_values(args), **_as_values(kwargs)), scalars)
-                return shapes.arranged(shape, np.fromiter(scalars, object, len(scalars)))
+                return shapes.arranged(shape, flat(scalars).view(Array))
             found = self._calls.run(VALUE, call, 0)
         return shapes.arranged(found[0], found[1])
 
@@ -144,9 +145,9 @@ def _table(rows: Shape, columns: Shape, table: Floats) -> Any:
 def _as_values(thing: Any) -> Any:
     """Some arguments, with a proxy for each plain number."""
     if isinstance(thing, REAL) and not isinstance(thing, Value):
-        return proxy(shapes.kind_of(thing), thing)  # type: ignore[arg-type]
+        return proxy(kind_of(thing), thing)  # type: ignore[arg-type]
     if isinstance(thing, np.ndarray) and thing.dtype != object:
-        return array_of([_as_values(x) for x in thing.flat]).reshape(thing.shape)
+        return flat(map(_as_values, thing.flat)).reshape(thing.shape).view(Array)
     if type(thing) in (list, tuple):
         return type(thing)(map(_as_values, thing))
     return {key: _as_values(item) for key, item in thing.items()} if type(thing) is dict else thing

@@ -13,9 +13,8 @@ from autograd.compiler.errors import TraceError
 from autograd.compiler.trace import monitor
 from autograd.compiler.trace.blame import users_line
 from autograd.compiler.trace.guards import Guards
-from autograd.compiler.trace.ndarrays import with_proxies
 from autograd.compiler.trace.observed import ObservedRun
-from autograd.compiler.trace.proxies import ProxyObserver
+from autograd.compiler.trace.proxies import ProxyObserver, with_proxies
 from autograd.compiler.trace.tidying import remove_proxies
 from autograd.interop.dtypes import Floats
 from autograd.observer import observer

@@ -1,5 +1,6 @@
 """NumPy's elementwise functions on Values, and our ops on NumPy's arrays."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -19,6 +20,9 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "square": lambda x: x * x, "reciprocal": lambda x: 1 / x, "exp2": lambda x: 2.0**x,
     "logical_and": lambda a, b: (a != 0) & (b != 0), "logical_or": lambda a, b: (a != 0) | (b != 0),
     "logical_not": lambda x: x == 0, "isnan": lambda x: ~(x <= np.inf), "isinf": lambda x: abs(x) == np.inf,
+    "bitwise_xor": operator.xor, "trunc": math.trunc, "real": lambda x: x, "imag": lambda x: 0.0,
+    "rint": lambda x: round(x) * 1.0, "clip": lambda x, lo, hi: np.minimum(np.maximum(x, lo), hi),
+    "logical_xor": lambda a, b: (a != 0) != (b != 0),
     "isfinite": lambda x: abs(x) < np.inf, "deg2rad": lambda x: x * (np.pi / 180),
     "rad2deg": lambda x: x * (180 / np.pi),
     "radians": lambda x: x * (np.pi / 180), "degrees": lambda x: x * (180 / np.pi),
@@ -32,22 +36,23 @@ def scalar_function(ops: Mapping[str, Any], ufunc: np.ufunc) -> Callable[..., An
     return _OPERATORS.get(name) or ops.get(_OUR_NAMES.get(name, name.replace("arc", "a")))
 
 
-def elementwise(function: Callable[..., Any], *operands: Any, **options: Any) -> Any:
-    """Apply a function to each element of arrays, giving an array of objects."""
+def elementwise(function: Callable[..., Any], *operands: Any) -> Any:
+    """Apply an op to each entry of some arrays. An Array or a Value among them makes the result an Array."""
     with np.errstate(all="ignore"):
-        return np.frompyfunc(function, len(operands), 1)(*map(_objects, operands), **options)
+        result = np.frompyfunc(function, len(operands), 1)(*operands)
+    are_plain = all(not isinstance(x, Operand) and np.asarray(x).dtype != object for x in operands)
+    return result.astype(np.float64) if are_plain and isinstance(result, np.ndarray) else result
 
 
 def dispatch(ops: Mapping[str, Any], ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-    """Answer a NumPy function such as `np.exp` with the op of that name."""
+    """Answer a NumPy function of single numbers, such as `np.exp`, with the op of that name."""
     function = scalar_function(ops, ufunc)
-    if function is None or method != "__call__":
-        return getattr(ufunc, method)(*map(_objects, operands), **options)
-    if not options and all(isinstance(x, (Operand, *REAL)) for x in operands):
-        # A NumPy number on the left of an operator would only come back here.
-        return function(*(x.item() if issubclass(type(x), np.generic) else x for x in operands))
-    return elementwise(function, *operands, **options)
-
-
-def _objects(operand: object) -> Any:
-    return np.asanyarray(operand, dtype=object)
+    if (
+        function is None
+        or method != "__call__"
+        or options
+        or not all(isinstance(x, (Operand, *REAL)) for x in operands)
+    ):
+        return NotImplemented
+    # A NumPy number on the left of an operator would only come back here.
+    return function(*(x.item() if issubclass(type(x), np.generic) else x for x in operands))

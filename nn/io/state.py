@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, MutableMapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from autograd import Value
 from autograd.interop.dtypes import Floats
 from autograd.storage import Vector
 from nn.parameters import Holder, Place, Walk, contents, is_module, is_parameter, lists_its_own, walk
+from nn.parameters.contents import flat_items
 from nn.parameters.mistakes import refuse_frozen
 
 
@@ -21,6 +22,7 @@ class Grid(NamedTuple):
     values: list[Value]
     shape: tuple[int, ...]
     place: Place
+    may_be_absent: bool = False
 
 
 def state_dict(model: object) -> dict[str, Any]:
@@ -37,7 +39,8 @@ def load_state_dict(model: object, arrays: Mapping[str, ArrayLike]) -> None:
     found, places = grids(model), _places_for_arrays(model, arrays)
     given = {value for name in arrays if name in found for value in found[name].values}
     # A layer that is used twice has two names, and one of them is enough.
-    shapes = {name: grid.shape for name, grid in found.items() if name in arrays or not given.issuperset(grid.values)}
+    needed = {name for name, grid in found.items() if not (grid.may_be_absent or given.issuperset(grid.values))}
+    shapes = {name: grid.shape for name, grid in found.items() if name in arrays or name in needed}
     shapes |= {name: np.shape(arrays[name] if place.thing is None else place.thing) for name, place in places.items()}
     new: dict[Value, float] = {}
     for name, numbers in checked(arrays, shapes).items():
@@ -115,6 +118,11 @@ def _grids_in(found: Walk, prefix: str, within: tuple[int, ...] = ()) -> Iterato
         if (grid := _grid(thing, place)) is not None:
             done.add(id(place))
             nests = [] if covered.issuperset(grid.values) and _is_laid_out(place) else [(name, grid)]
+        elif scattered := [x for x in flat_items(thing) or () if isinstance(x, Value) and is_parameter(x)]:
+            is_list = isinstance(thing, list)  # of weights among plain numbers, which version 0.2 did not save
+            new = [] if covered.issuperset(scattered) and _is_laid_out(place) else scattered
+            nests = [(prefix + found.names[id(x)], Grid([x], (), place, is_list)) for x in dict.fromkeys(new)]
+            nests = [(name, grid) for name, grid in nests if grid.values[0] not in seen]
         elif firsts[id(thing)] is not place and contents(thing):  # a second name for something, as for a tied layer
             outer = (*within, id(found.model), *(id(x.thing) for x in place.route()[:-1]))
             nests = [] if id(thing) in outer or _is_laid_out(place) else list(_grids_in(walk(thing), f"{name}.", outer))
@@ -140,6 +148,8 @@ def _is_laid_out(place: Place) -> bool:
 def _grid(thing: Any, place: Place, depth: int = 0) -> Grid | None:
     if isinstance(thing, Value):
         return Grid([thing], (), place) if is_parameter(thing) else None
+    if isinstance(thing, np.ndarray) and (entries := flat_items(thing)) and all(map(is_parameter, entries)):
+        return Grid(cast(list[Value], entries), thing.shape, place)
     items = [item for key, item in contents(thing) if isinstance(key, int)]
     if isinstance(thing, Mapping) or not items or depth > 8:
         return None

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Set
 from typing import Any
 
+import numpy as np
+
 from autograd import Value
 from autograd.op import real
 
-type Parameters = Iterable[Value] | Iterable[Mapping[str, Any]]
+type Parameters = Iterable[Value | np.ndarray] | Iterable[Mapping[str, Any]]
 
 
 class ParameterGroup(MutableMapping[str, Any]):
@@ -67,8 +69,9 @@ def as_groups(given: Parameters) -> list[Mapping[str, Any]]:
 
 
 def distinct_leaves(parameters: Iterable[Value] | Value) -> list[Value]:
-    """Some parameters, each once."""
-    values = [parameters] if isinstance(parameters, Value) else _in_order(parameters)
+    """Some parameters, each once. An Array stands for its entries."""
+    listed = [parameters] if isinstance(parameters, Value) else _in_order(parameters)
+    values = [x for item in listed for x in (item.ravel().tolist() if isinstance(item, np.ndarray) else [item])]
     for value in values:
         if not isinstance(value, Value):
             raise TypeError(f"a parameter is a Value, but got a {type(value).__name__}")

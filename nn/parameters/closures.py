@@ -6,7 +6,7 @@ from types import CodeType, FunctionType, MethodType
 
 from autograd import Compiled
 from autograd.source import installed_package, is_library
-from nn.parameters.contents import contents, is_flat, is_module, users_classes
+from nn.parameters.contents import contents, flat_items, is_module, users_classes
 
 
 def modules_reached(start: object) -> list[object]:
@@ -29,8 +29,10 @@ def _next_to(thing: object) -> Iterator[object]:
         yield from (thing.func, *thing.args, *thing.keywords.values())
     elif isinstance(thing, Compiled):
         yield thing.fn
+    elif flat_items(thing) is not None:
+        return
     elif items := contents(thing):
-        yield from () if isinstance(thing, list) and is_flat(thing) else (item for _, item in items)
+        yield from (item for _, item in items)
     elif not isinstance(thing, type) and any(map(_is_written_here, _methods_of(thing))):
         yield from getattr(thing, "__dict__", {}).values()
     if not isinstance(thing, type):

@@ -32,9 +32,13 @@ def is_record(thing: object) -> bool:
     return is_module(thing) or isinstance(thing, SimpleNamespace) or dataclasses.is_dataclass(type(thing))
 
 
-def is_flat(items: list[object]) -> bool:
-    """Whether a list holds nothing but numbers and Values."""
-    return all(issubclass(kind, (Value, float, int)) for kind in set(map(type, items)))
+def flat_items(thing: object) -> list[object] | None:
+    """The entries of a list or of an array of objects, if they are nothing but numbers and Values."""
+    if isinstance(thing, np.ndarray) and np.asarray(thing).dtype == object:
+        thing = np.asarray(thing).ravel().tolist()
+    if isinstance(thing, list) and all(issubclass(kind, (Value, float, int)) for kind in set(map(type, thing))):
+        return thing
+    return None
 
 
 def contents(thing: Any) -> Iterable[tuple[Any, Any]]:

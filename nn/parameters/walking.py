@@ -15,7 +15,7 @@ from autograd.storage import Vector, same_items
 from nn.parameters.cache import Holder, cache_of
 from nn.parameters.contents import (
     contents,
-    is_flat,
+    flat_items,
     is_module,
     is_parameter,
     is_record,
@@ -64,7 +64,7 @@ class Walk:
             return
         self._entered[id(thing)] = thing
         self._keep_a_copy(thing)
-        if isinstance(thing, list) and is_flat(thing):  # the weights are many, and so are not given places
+        if flat_items(thing) is not None:  # the weights are many, and so are not given places
             return
         for key, item in list(contents(thing)):
             self._visit(Place(item, key, place))
@@ -84,8 +84,10 @@ class Walk:
             self._copies.append(thing.copy())
         elif isinstance(thing, (list, deque, Mapping)):
             self._read(lambda: list(contents(thing)))
-        elif isinstance(thing, np.ndarray) and thing.dtype == object:
-            self._read(np.asarray(thing).tolist)
+        elif isinstance(thing, np.ndarray) and np.asarray(thing).dtype == object:
+            self._read(thing.tobytes)  # the addresses of its entries, which are therefore kept alive
+            entries = np.array(thing)
+            self._entered[id(entries)] = entries
 
     def _read(self, read: Callable[[], object]) -> object:
         self._readings.append((read, found := read()))
@@ -98,12 +100,12 @@ class Walk:
         )
 
     def values(self) -> Iterator[tuple[Value, Place, int | None]]:
-        """Each Value, with its place; or with that of its list, and its position there."""
+        """Each Value, with its place; or with that of its list or array, and its position there."""
         for place in self.places:
             if isinstance(place.thing, Value):
                 yield place.thing, place, None
-            elif isinstance(place.thing, list) and is_flat(place.thing):
-                yield from ((x, place, i) for i, x in enumerate(place.thing) if isinstance(x, Value))
+            elif items := flat_items(place.thing):
+                yield from ((x, place, i) for i, x in enumerate(items) if isinstance(x, Value))
 
     @cached_property
     def parameters(self) -> list[Value]:
@@ -117,8 +119,15 @@ class Walk:
     @cached_property
     def names(self) -> dict[int, str]:
         """The first name of each Value, by its id."""
-        prefixes = {id(place): place.name for place in self.places if isinstance(place.thing, (list, Value))}
-        found = ((id(x), prefixes[id(place)] + ("" if i is None else f".{i}")) for x, place, i in self.values())
+        prefixes = {id(place): place.name for place in self.places}
+
+        def name(place: Place, position: int | None) -> str:
+            index = [] if position is None else [position]
+            if isinstance(place.thing, np.ndarray):
+                index = list(map(int, np.unravel_index(index[0], place.thing.shape)))
+            return ".".join([prefixes[id(place)], *map(str, index)])
+
+        found = ((id(x), name(place, position)) for x, place, position in self.values())
         return dict(reversed(list(found)))
 
     @cached_property

@@ -50,6 +50,12 @@ CASES = [
     ("", "x[0] if isinstance(x[0], Value) else x[0] / 255", "same for a Value", "x[0] / 255"),
     (WIDE, "sum(v if v > 0 else 0 for v in x)", "autograd.where", "sum(autograd.where(v > 0, v, 0) for v in x)"),
     (KEYS, "v[x[0]]", "autograd.take", "autograd.take(v, x[0])"),
+    (
+        "v = np.arange(2.0)",
+        "v[(x[0] > 0) * 1 + np.zeros(1, int)][0]",
+        "autograd.array in place",
+        "autograd.array(v)[(x[0] > 0) * 1 + np.zeros(1, int)][0]",
+    ),
     ("", "nn.Neuron(3)(x) * 0", "once, in __init__", "x[0]"),
     (
         "from scipy.stats import norm\npdf = autograd.define_op('pdf', norm.pdf, lambda v, out: -v * out)",

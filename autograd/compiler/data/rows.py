@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.arrays.entries import NUMBERS, WIDEST
 from autograd.compiler.data import shapes
-from autograd.compiler.data.shapes import ARRAY, FIXED, WIDEST, Shape
+from autograd.compiler.data.shapes import ARRAY, FIXED, Shape
 from autograd.compiler.errors import Unsupported
 from autograd.interop.dtypes import Floats, Integers
 from autograd.value import Value
@@ -221,7 +222,7 @@ def _own(original: Any, copy: Any, narrow: list[tuple[np.ndarray, np.ndarray]]) 
     keys: Any = copy.keys() if isinstance(copy, dict) else range(len(copy))
     parts = [_own(original[key], copy[key], narrow) for key in keys]
     pairs = zip(parts, [original[key] for key in keys], strict=True)
-    if all(part is own or (type(part) is type(own) and type(own) in shapes.NUMBERS) for part, own in pairs):
+    if all(part is own or (type(part) is type(own) and type(own) in NUMBERS) for part, own in pairs):
         return original
     return shapes.container((type(copy), (), tuple(keys)), parts)
 

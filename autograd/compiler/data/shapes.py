@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.entries import NUMBERS, WIDEST, kind_of
 from autograd.compiler.errors import TraceError
 from autograd.interop.dtypes import REAL
 from autograd.value import Value
@@ -18,17 +19,6 @@ from autograd.value import Value
 type Shape = Any
 
 ARRAY, FIXED = "array", "fixed"  # (ARRAY, type, sizes); (FIXED, type, a string or None); else (type, parts[, keys])
-NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
-WIDEST: dict[str, Any] = {"f": np.float64, "i": np.int64, "u": np.int64, "b": np.bool_}
-
-
-def kind_of(number: object) -> Any:
-    """The type of a number, widened to 64 bits."""
-    if type(number) in NUMBERS:
-        return type(number)
-    if isinstance(number, Value):
-        return getattr(type(number), "plain", Value)
-    return WIDEST[number.dtype.kind] if isinstance(number, np.generic) else int if isinstance(number, int) else float
 
 
 def as_array(data: Any) -> Any:

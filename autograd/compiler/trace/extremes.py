@@ -14,8 +14,8 @@ from functools import partial
 from typing import Any
 
 from autograd import rules
-from autograd.compiler.data import shapes
-from autograd.compiler.trace.proxies import MAY_RAISE, proxy_observer, retyped
+from autograd.arrays.entries import NUMBERS, kind_of, retyped
+from autograd.compiler.trace.proxies import MAY_RAISE, proxy_observer
 from autograd.compiler.trace.tracer import Tracer
 from autograd.interop.dtypes import REAL
 from autograd.observer import observer
@@ -76,7 +76,7 @@ class _Extreme:
             return retyped(best, kind)
         choice = _Choice(best._out, None, best._op, best._inputs, best._numbers)
         choice.chosen = partial(self.original, items)
-        choice.may_be_plain = any(shapes.kind_of(x) is not Value for x in items)
+        choice.may_be_plain = any(kind_of(x) is not Value for x in items)
         return choice
 
 
@@ -84,7 +84,7 @@ def _kind_of_winner(items: tuple[Any, ...], tests_types: bool) -> type | None:
     """The type to give the result, whichever item wins; or None, if the code might tell that it is the wrong one."""
     if len(items) < 2 or not all(map(_is_ordinary, items)) or not any(isinstance(x, Value) for x in items):
         return None
-    kinds: set[type] = set(map(shapes.kind_of, items))
+    kinds: set[type] = set(map(kind_of, items))
     if len(kinds) == 1:
         return kinds.pop()
     return Value if kinds - {int, float} == {Value} and not tests_types else None  # as in max(0, x)
@@ -93,7 +93,7 @@ def _kind_of_winner(items: tuple[Any, ...], tests_types: bool) -> type | None:
 def _is_ordinary(x: object) -> bool:
     """A subclass of the user's, or the result of a comparison, can do more than a Value."""
     if not isinstance(x, Value):
-        return type(x) in shapes.NUMBERS
+        return type(x) in NUMBERS
     return type(x).__module__.startswith("autograd.") and x._op not in rules.COMPARISONS
 
 

@@ -8,6 +8,7 @@ from types import FrameType, TracebackType
 
 import numpy as np
 
+from autograd.arrays import Array
 from autograd.compiler.data import shapes
 from autograd.compiler.data.results import Result, floats
 from autograd.compiler.data.rows import Rows
@@ -20,9 +21,8 @@ from autograd.compiler.trace.blame import changed_argument, describe_thing, is_u
 from autograd.compiler.trace.constants import Constants
 from autograd.compiler.trace.extremes import choosing_with_ops
 from autograd.compiler.trace.guards import Guards
-from autograd.compiler.trace.ndarrays import Array, with_proxies
 from autograd.compiler.trace.observed import ObservedRun
-from autograd.compiler.trace.proxies import Proxy
+from autograd.compiler.trace.proxies import Proxy, with_proxies
 from autograd.compiler.trace.tidying import remove_proxies
 from autograd.compiler.trace.tracer import Origin, Reason, Tracer
 from autograd.interop.dtypes import Floats
@@ -101,7 +101,7 @@ def _trace(fn: Callable[..., object], tracer: Tracer, rows: Rows, row: int, plai
         raise tracer.failure
     if error:
         line = _raised_at(error.__traceback__)
-        raise _Differs(f"on traced numbers the function raises {error!r:.200}", line, remedies.NATIVE)
+        raise _Differs(f"on traced numbers the function raises {error!r:.200}", line, remedies.for_error(error))
 
     outputs = [tracer.node(x) for x in scalars]
     unused_truths = _unused_truths(tracer, outputs) if run.names_truths else []

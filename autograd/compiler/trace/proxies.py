@@ -9,16 +9,17 @@ import operator
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from autograd import rules
+from autograd.arrays import Array
+from autograd.arrays.entries import NUMBERS, WIDEST, flat, kind_of, result_kind, retyped
 from autograd.compiler.data import shapes
 from autograd.compiler.data.rows import EXACT
 from autograd.compiler.trace import remedies
-from autograd.interop.dtypes import REAL
+from autograd.interop.dtypes import REAL, Floats
 from autograd.observer import Observer, observer
 from autograd.op import Op, real
 from autograd.reductions import holds
@@ -74,23 +75,16 @@ def proxy(kind: type, number: float) -> Value:
     return _CLASSES.get(kind, Value)(float(number))
 
 
-def retyped(x: Any, kind: Any) -> Any:
-    """A proxy that has just been made, as one of another type."""
-    if isinstance(x, Proxy):
-        vars(object)["__class__"].__set__(x, _CLASSES[kind])
-    return x
+def with_proxies(shape: shapes.Shape, numbers: Floats, each: Callable[[Value], Value] = lambda x: x) -> Any:
+    """An argument whose numbers are proxies, passed through `each` in order."""
 
+    def leaf(kind: type, number: float) -> Value:
+        return each(proxy(kind, number))
 
-@cache
-def result_kind(function: Callable[..., Any], *kinds: type) -> Any:
-    """The type that a function gives for numbers of these types."""
-    if Value in kinds:
-        return Value
-    try:
-        with np.errstate(all="ignore"):
-            return shapes.kind_of(function(*(kind(1) for kind in kinds)))
-    except TypeError:
-        return float
+    def array(kind: type, items: list[float]) -> Array:
+        return flat([leaf(kind, x) for x in items]).view(Array)
+
+    return shapes.put_together(shape, iter(numbers.tolist()), leaf, array)
 
 
 def _op_and_class(op: Op, left: type, right: type) -> tuple[Op, type[Value]]:
@@ -120,7 +114,7 @@ def _checked(result: Any, op: Op, a: Any, b: Any) -> Any:
     if kind in _WHOLE and op not in (rules.add, rules.sub) and not holds(abs(result) < EXACT):
         what = "a whole number of more than 53 bits, or an integer division by zero,"
         observer.get().left_graph(what, remedies.LARGE_INTEGER)
-    if op is rules.power and kind is float and shapes.kind_of(b) is float:
+    if op is rules.power and kind is float and kind_of(b) is float:
         may_be_complex = isinstance(b, Value) or b % 1
         if may_be_complex and not holds((result == result) | (a != a) | (b != b)):
             observer.get().left_graph("a negative number to a fractional power, which is complex,", "Use abs(x) ** p.")
@@ -142,28 +136,20 @@ def _on_plain_numbers(python: Callable[..., Any], reflected: bool = False) -> An
     def method(*operands: Any) -> Any:
         if not all(isinstance(x, REAL) for x in operands):
             return NotImplemented
-        return python(*map(looked_up, operands[::-1] if reflected else operands))
+        return python(
+            *(x.looked_up() if isinstance(x, Proxy) else x for x in (operands[::-1] if reflected else operands))
+        )
 
     return method
 
 
 def _bitwise(op: Any, python: Callable[..., Any], reflected: bool = False) -> Any:
     def method(a: Any, b: Any) -> Any:
-        if a.plain in _TRUTHS and isinstance(b, (Value, *_TRUTHS)) and shapes.kind_of(b) in (*_TRUTHS, Value):
-            return retyped(op(a, b), result_kind(python, a.plain, shapes.kind_of(b)))
+        if a.plain in _TRUTHS and isinstance(b, (Value, *_TRUTHS)) and kind_of(b) in (*_TRUTHS, Value):
+            return retyped(op(a, b), result_kind(python, a.plain, kind_of(b)))
         return _on_plain_numbers(python, reflected)(a, b)
 
     return method
-
-
-def looked_up(x: Any) -> Any:
-    """The plain number that `x` stands for. The path then holds only for rows in which it is the same."""
-    if not isinstance(x, Proxy):
-        return x
-    if type(x).plain in _TRUTHS:
-        return x.plain(bool(x))
-    proxy_observer().looked_up(x)
-    return x.plain(x._data)
 
 
 class Proxy(Value):
@@ -175,6 +161,18 @@ class Proxy(Value):
     @property  # type: ignore[misc]
     def __class__(self) -> Any:  # for isinstance(x, float)
         return self.plain
+
+    def pass_for(self, kind: type) -> Proxy:
+        """Change the type that a proxy passes for, just after it has been made."""
+        vars(object)["__class__"].__set__(self, _CLASSES[kind])
+        return self
+
+    def looked_up(self) -> Any:
+        """The plain number. The path then holds only for rows in which it is the same."""
+        if self.plain in _TRUTHS:
+            return self.plain(bool(self))
+        proxy_observer().looked_up(self)
+        return self.plain(self._data)
 
     def _apply(self, op: Any, operands: tuple[Any, ...]) -> Any:
         result = Value._apply(self, op, operands)
@@ -191,14 +189,14 @@ class Proxy(Value):
             return NotImplemented
         if op in _ORDERINGS:
             _require_no_nan_for_numpy(self, other)
-        applied, result_class = _op_and_class(op, self.plain, shapes.kind_of(other))
+        applied, result_class = _op_and_class(op, self.plain, kind_of(other))
         return _checked(result_class(applied.compute(*numbers), None, applied, inputs, numbers), op, self, other)
 
     def _reflected(self, op: Op, number: Any) -> Any:
         if not isinstance(number, REAL):
             return NotImplemented
         numbers = real(number), self._data
-        applied, result_class = _op_and_class(op, shapes.kind_of(number), self.plain)
+        applied, result_class = _op_and_class(op, kind_of(number), self.plain)
         return _checked(result_class(applied.compute(*numbers), None, applied, (None, self), numbers), op, number, self)
 
     def __eq__(self, other: Any) -> Any:
@@ -229,19 +227,18 @@ class Proxy(Value):
         return retyped(rules.ceil(self) + 0.0, int)
 
     def __trunc__(self) -> Any:
-        return retyped(rules.where(self < 0, rules.ceil(self), rules.floor(self)) + 0.0, int)
+        return retyped(super().__trunc__() + 0.0, int)
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is not None:
             return round(float(self), digits)
-        below = rules.floor(self)
-        return retyped(below + rules.where(self - below == 0.5, below % 2, self - below > 0.5), int)
+        return retyped(super().__round__(), int)
 
     def __int__(self) -> int:
-        return int(looked_up(self if self.plain not in (float, np.float64) else self.__trunc__()))
+        return int((self if self.plain not in (float, np.float64) else self.__trunc__()).looked_up())
 
     def __hash__(self) -> int:
-        return hash(looked_up(self))
+        return hash(self.looked_up())
 
     def __float__(self) -> float:
         proxy_observer().converted(self)
@@ -277,14 +274,14 @@ class Proxy(Value):
         return retyped(self * 1, {np.float64: float, np.int64: int, np.bool_: bool}.get(self.plain, self.plain))
 
     def astype(self, dtype: Any) -> Any:
-        kind = shapes.WIDEST[np.dtype(dtype).kind]
+        kind = WIDEST[np.dtype(dtype).kind]
         if kind is np.float64 and np.dtype(dtype) != kind:
             observer.get().left_graph(
                 f"rounding to {np.dtype(dtype)}", "Leave out astype, or round the data beforehand."
             )
             return np.dtype(dtype).type(float(self))
         if kind is np.int64 and np.dtype(dtype) != kind:  # it may wrap round
-            return np.array(looked_up(self)).astype(dtype)[()]
+            return np.array(self.looked_up()).astype(dtype)[()]
         return retyped(self != 0 if kind is np.bool_ else self.__trunc__() if kind is np.int64 else self * 1.0, kind)
 
 
@@ -292,10 +289,10 @@ class _Whole(Proxy):
     __slots__ = ()
 
     def __index__(self) -> int:
-        return int(looked_up(self))
+        return int(self.looked_up())
 
 
 _CLASSES: dict[type, type[Value]] = {
     kind: type(kind.__name__, (_Whole if kind in (*_WHOLE, bool) else Proxy,), {"__slots__": (), "plain": kind})
-    for kind in shapes.NUMBERS
+    for kind in NUMBERS
 }

@@ -1,11 +1,13 @@
 """What to do about each thing that keeps a function from being compiled."""
 
 import math
+import traceback
 
 import numpy as np
 
 from autograd.compiler.trace import purity
 from autograd.op import OPS
+from autograd.source import installed_package
 
 STATE = "Return what you want to keep, and store it outside the function."
 ARGUMENT = "Leave the argument as it is: write `x = x - 1` in place of `x -= 1`, or edit `x.copy()`."
@@ -23,7 +25,7 @@ IS_TRUE = "Write `if flag` or `flag == True` in place of `flag is True`."
 DATA = "Use x.detach() in place of x.data."
 GRAD = "Use autograd.grad(y, x) in place of x.grad."
 TEXT = "Turn numbers into text outside the function."
-BRANCH = "Choose with autograd.where, maximum, minimum or clip, which need no branch."
+BRANCH = "Choose with autograd.where, maximum or clip, or with NumPy's on an autograd.array. Those need no branch."
 LOOKUP = "Look it up with autograd.take or nn.Embedding."
 LENGTHS = "Pad them to fewer lengths."
 LARGE_INTEGER = "Subtract an offset first, or work in floats."
@@ -36,6 +38,13 @@ CHANGES = "Pass what changes as an argument, or keep it in a Value and assign to
 def for_call(name: str) -> str:
     """For a call of native code that is not known to be pure."""
     return RANDOM if purity.is_random(name) else OUTSIDE if purity.reaches_outside(name) else NATIVE
+
+
+def for_error(error: BaseException) -> str:
+    """For what only traced numbers raise. An ordinary NumPy array cannot hold them, nor be indexed by them."""
+    packages = {installed_package(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)}
+    is_numpys = "scipy" not in packages and any(x in str(error) for x in ("ufunc", "used as indices", "no attribute"))
+    return "Make the array with autograd.array in place of np.array." if is_numpys else NATIVE
 
 
 def for_conversion(callee: object) -> str:

@@ -6,8 +6,8 @@ from types import CellType, MemberDescriptorType
 
 import numpy as np
 
+from autograd.arrays import Array
 from autograd.compiler.trace.guards import Guards
-from autograd.compiler.trace.ndarrays import Array
 from autograd.compiler.trace.proxies import Proxy
 
 
