@@ -3,6 +3,7 @@ from pathlib import Path
 
 import convolution
 import digits
+import gaussian_process
 import moons
 import mpg
 import nbclient
@@ -14,6 +15,8 @@ import physics
 import predator_prey
 import pytest
 import recurrent
+import scipy.optimize
+import scipy.stats
 import shelter
 import transformer
 import truth_table
@@ -21,6 +24,7 @@ import two_two_one
 import vanishing
 import words
 
+import autograd
 import nn
 
 DEMOS = Path(__file__).parents[1] / "demos"
@@ -92,6 +96,20 @@ def test_words():
 
 def test_physics():
     assert nn.predict(physics.solve(), physics.TIMES) == pytest.approx(physics.exact(physics.TIMES), abs=0.02)
+
+
+def test_gaussian_process():
+    x, y = gaussian_process.observe()
+
+    def scipys_loss(logs):
+        length, height, noise = np.exp(logs)
+        K = height**2 * np.exp(-0.5 * np.subtract.outer(x, x) ** 2 / length**2) + noise**2 * np.eye(100)
+        return -scipy.stats.multivariate_normal(cov=K).logpdf(y)
+
+    logs = np.log(gaussian_process.learn(x, y))
+    loss = gaussian_process.negative_log_likelihood(autograd.array(logs), x, y)
+    assert loss.data == pytest.approx(scipys_loss(logs), abs=1e-8)
+    assert logs == pytest.approx(scipy.optimize.minimize(scipys_loss, np.zeros(3)).x, abs=0.01)
 
 
 def test_vanishing():
