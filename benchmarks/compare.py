@@ -15,12 +15,14 @@ MICROGRAD, CASADI = ("micrograd", "micrograd", "eager"), ("CasADi SX", "casadi",
 TORCH, SCAN, JITTED = ("PyTorch", "torch", "fit"), ("JAX scan", "jax", "fit"), ("JAX jitted step", "jax", "own_loop")
 FLOAT32, JAX_GRADIENT = ("PyTorch, float32", "torch", "float32"), ("JAX scan", "jax", "gradient")
 CLIPPING, JACFWD = ("PyTorch", "torch", "clipping_loop"), ("JAX jacfwd", "jax", "jacobian")
+OBJECTS = "NumPy array of objects", "glassgrad", "product_of_objects"
 
 # What it is, our kind of entry, the name of the work, and the peers: each a title, a module and a kind.
 ROWS = [
     ("Eager: 20-op expression", "eager", "expression", [MICROGRAD]),
     ("Eager: 20,000-op chain", "eager", "chain", [MICROGRAD]),
     ("Eager: training step, 2-16-16-1, 100 rows", "eager", "2-16-16-1/100/relu", [MICROGRAD]),
+    ("Eager: 32 × 30 @ 30 × 64, and `backward`", "product", "32-30-64", [OBJECTS]),
     ("`fit` step: 2-16-16-1, 100 rows", "fit", "2-16-16-1/100/relu", [SCAN, TORCH]),
     ("`fit` step: 2-16-16-1 tanh, 100 rows", "fit", "2-16-16-1/100/tanh", [SCAN, TORCH]),
     ("`fit` step: 9-64-64-1, 32 rows", "fit", "9-64-64-1/32/relu", [SCAN, TORCH]),

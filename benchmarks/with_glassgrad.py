@@ -21,6 +21,22 @@ def eager(name: str) -> Entry:
     return Entry(run(), run)
 
 
+def product(name: str, is_array: bool = True) -> Entry:
+    rows, inner, columns = map(int, name.split("-"))
+    generator = np.random.default_rng(0)
+    arrays = [autograd.array(generator.normal(size=shape)) for shape in [(rows, inner), (inner, columns)]]
+    A, B = arrays if is_array else map(np.asarray, arrays)
+
+    def run() -> list[float]:
+        (A @ B).sum().backward()
+        return [x.grad for x in A[0]]
+
+    return Entry(run(), run)
+
+
+product_of_objects = partial(product, is_array=False)
+
+
 def fit(name: str) -> Entry:
     task = work.training(name)
     run = partial(
