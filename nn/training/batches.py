@@ -19,7 +19,10 @@ class Batches:
         self.rows, self.per_epoch = rows, -(-rows // size)
         self._starts, self._shuffle = np.arange(0, rows, size), shuffle and size < rows
         self._epoch = -(-steps // self.per_epoch)
-        self._seed = random.getrandbits(64) if seed is None else whole_number("seed", seed, least=0)
+        if seed is None:
+            self._seed = random.getrandbits(64) if self._shuffle else 0  # the model may be drawing from `random` too
+        else:
+            self._seed = whole_number("seed", seed, least=0)
         self._generator = np.random.Generator(np.random.PCG64(self._seed).advance(self._epoch * rows))
         self.dropouts = [] if seed is None else [module for module in modules if isinstance(module, Dropout)]
 
