@@ -51,6 +51,7 @@ class Cache:
         self._row_cost = self._build_cost = 0  # of the latest build
         self._effects = 0  # since it last ran as a program
         self._rows_until_retry, self._retries = 0.0, 0
+        self._first_thread: int | None = None  # if the function reads what each thread has its own of
         self._lock = threading.RLock()
 
     def plan(self, rows: Rows, uses: float = 0, missed: bool = False, first: RowRunner | None = None) -> Plan:
@@ -70,7 +71,7 @@ class Cache:
             return plan
 
     def _plan(self, rows: Rows, uses: float, missed: bool, first: RowRunner | None) -> Plan:
-        key = rows.signature, ambient.get()
+        key = rows.signature, ambient.get(), self._other_thread()
         if self.guards and not self._check(self.guards, uses):
             return Plan()
         if found := self.specializations.pop(key, None):
@@ -94,6 +95,9 @@ class Cache:
             if effect := found.learn(self.python, self.guards, rows, first):
                 self._note(effect)
                 return Plan(effect=effect)
+            if self._first_thread is None and self.guards.differs_by_thread():
+                self._first_thread = threading.get_ident()
+            self._effects = 0
             if 0 < known < len(found.paths):
                 self.cause = found.why_new_paths()
             if found.is_built:
@@ -104,6 +108,10 @@ class Cache:
         self._row_cost, self._build_cost = found.row_cost, found.build_cost + 3 * found.row_cost
         self._trim()
         return Plan(executable)
+
+    def _other_thread(self) -> int | None:
+        """Such threads cannot share a program, since one's trace would set the numbers that another is using."""
+        return None if self._first_thread in (None, threading.get_ident()) else threading.get_ident()
 
     def _check(self, guards: Guards, uses: float) -> bool:
         """Expire the paths if the function's state has changed. Gives False if Python is quicker than checking."""

@@ -97,17 +97,18 @@ def test_it_compiles_once_the_cause_has_gone():
     assert f.tape
 
 
-def test_too_many_keys_are_foreseen_after_two_paths():
+def test_too_many_keys_are_foreseen_after_two_paths(monkeypatch):
     table, runs = [Value(i) for i in range(27)], []
-    counted = ag.define_op("counted", lambda x: runs.append(x) or x, lambda x, out: 1)
+    trace = Specialization._trace
+    monkeypatch.setattr(Specialization, "_trace", lambda *args: runs.append(1) or trace(*args))
 
     def model(tokens):
-        return counted(sum(table[token] for token in tokens))
+        return sum(table[token] for token in tokens)
 
     X = np.random.default_rng(0).integers(0, 27, (500, 8))
     with pytest.raises(ag.EagerWarning, match=r"(?s)table\[token\].*autograd.take"):
         nn.fit(model, X, X[:, 0], optimizer=nn.SGD(table))
-    assert len(runs) == 4  # each on plain numbers, and traced
+    assert len(runs) == 2
 
 
 class Annealed(nn.Module):

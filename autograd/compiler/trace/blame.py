@@ -5,7 +5,7 @@ import re
 from types import CellType, CodeType, FunctionType, ModuleType
 
 from autograd.compiler.errors import Unsupported
-from autograd.compiler.trace import remedies
+from autograd.compiler.trace import purity, remedies
 from autograd.compiler.trace.guards import MISSING, Guards, attributes_of, key_of
 from autograd.source import Source, describe, here, installed_package, is_library, lines_of
 
@@ -62,6 +62,14 @@ def _name_of_cell(guards: Guards, cell: CellType) -> str:
 def _line_naming(guards: Guards, name: str) -> str:
     word = rf"\b{re.escape(name)}\b"
     return line_matching(guards, word + _ASSIGNS) or line_matching(guards, word)
+
+
+def changed_state(guards: Guards) -> Unsupported:
+    """For a run after which the guards no longer hold."""
+    holder, key = guards.changed()
+    thing, line = describe_thing(guards, holder, key)
+    is_cache = purity.CACHED_FUNCTION in (type(holder), type(guards.parent.get(id(holder))))
+    return Unsupported(f"the function changes {thing}", line, remedies.CACHE if is_cache else remedies.STATE)
 
 
 def changed_argument(guards: Guards) -> Unsupported:

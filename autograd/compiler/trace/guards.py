@@ -2,15 +2,17 @@
 
 The record starts from the function, and from the globals that are named by code which has run. From there it follows
 every reference, so no attribute has to be chosen by name. It stops at plain Values, whose numbers are inputs of the
-compiled program, and at the classes of glassgrad and NumPy. Of a module it has only the names that code has used.
+compiled program, and at most classes of glassgrad and NumPy. Of a module it has only the names that code has used.
 """
 
 import abc
 import gc
 import io
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from itertools import chain, repeat
 from operator import attrgetter, is_
 from types import CodeType, FunctionType, ModuleType
@@ -255,6 +257,14 @@ class Guards:
         """What takes longest to check."""
         return max(self._readings, key=lambda each: each[2].size)[0] if self._readings else MISSING
 
+    def may_read_data(self) -> bool:
+        """Whether the code could take the number out of some Value that it did not make."""
+        return "data" in self._used_names and next(self.values(), None) is not None
+
+    def differs_by_thread(self) -> bool:
+        """Whether another thread could find other things here."""
+        return any(isinstance(thing, (threading.local, ContextVar)) for thing, *_ in self._readings)
+
     def values(self) -> Iterator[Value]:
         """Every Value that was reached."""
         listed = chain(self.reached.values(), *self._flat_copies, *(saved.within for *_, saved in self._readings))
@@ -295,7 +305,8 @@ def _is_trusted_module(module: ModuleType) -> bool:
 
 def _is_trusted_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__) if isinstance(kind.__module__, str) else None
-    return module is not None and _is_trusted_module(module)
+    is_layer = str(kind.__module__).startswith("nn.layers.")  # people patch these, to watch a network
+    return module is not None and _is_trusted_module(module) and not is_layer
 
 
 def _codes_in(things: dict[int, object]) -> Iterator[tuple[CodeType, Namespace]]:

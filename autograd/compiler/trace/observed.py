@@ -13,7 +13,8 @@ import numpy as np
 
 from autograd.compiler.errors import Unsupported
 from autograd.compiler.trace import monitor, purity, remedies
-from autograd.compiler.trace.blame import changed_argument, describe_thing, users_line
+from autograd.compiler.trace.blame import changed_argument, changed_state, describe_thing, line_matching, users_line
+from autograd.compiler.trace.callouts import Callouts
 from autograd.compiler.trace.guards import Guards
 from autograd.interop.collector import collector_paused
 from autograd.interop.dtypes import REAL
@@ -23,7 +24,6 @@ from autograd.source import Source, here, installed_package, is_ours
 from autograd.value import Value
 
 _TYPE_TESTS = {id(test) for test in (isinstance, type, hasattr, getattr, id, repr, str)}
-_CACHED_FUNCTION = type(functools.cache(len))
 
 
 class ObservedRun(Observer, monitor.Listener):
@@ -40,6 +40,7 @@ class ObservedRun(Observer, monitor.Listener):
         self.catches_errors = False  # whether it may tell 1 / 0 from infinity
         self.names_truths = False  # whether it may ask if something `is True`
         self.uses_pandas = False
+        self._callouts = Callouts(self._note)
         self._has_changed_arguments = False
         self._started: set[int] = set()
         self._states: dict[np.random.Generator, object] = {}
@@ -51,9 +52,13 @@ class ObservedRun(Observer, monitor.Listener):
         with collector_paused(), self.observing(), monitor.listening(self):
             yield
         self.may_be_filling_a_cache = len(sys.modules) > modules or not self.effect
-        if not self.effect and not self.guards.hold():
-            thing, line = describe_thing(self.guards, *self.guards.changed())
-            self.effect = self.obstacle or Unsupported(f"the function changes {thing}", line, remedies.STATE)
+        for guards in self.guards, self._callouts.guards:
+            if not self.effect and not guards.hold():
+                self.effect = changed_state(guards)
+        for guards in filter(None, [self._callouts.guards, self.guards.partials]):
+            if guards.may_read_data():  # which is behind the machine code's copy, and frozen in a partial
+                line = line_matching(guards, r"\.data\b")
+                self.obstacle = Unsupported("a custom op reads the .data of a Value", line, remedies.CLOSED_OVER)
         if not self.effect and self._has_changed_arguments:
             self.effect = changed_argument(self.guards)
             self.may_be_filling_a_cache = False
@@ -97,7 +102,8 @@ class ObservedRun(Observer, monitor.Listener):
 
     @contextmanager
     def calling_out(self, op: Op) -> Iterator[None]:
-        with monitor.listening(None), Observer().observing():  # compiled code calls it too, so it may do anything
+        self._callouts.op = op
+        with monitor.listening(self._callouts), Observer().observing():
             self.guards.add_partials(op)
             yield
 
@@ -145,8 +151,6 @@ class ObservedRun(Observer, monitor.Listener):
         elif issubclass(kind, (Value, *REAL)) or (callee is type and issubclass(kind, np.ndarray)):
             if id(callee) in _TYPE_TESTS:
                 self.type_test = self.type_test or here()
-            if type(callee) is _CACHED_FUNCTION:  # a trace would leave a proxy in the cache
-                self.obstacle = Unsupported("a number goes into a cached function", users_line(here()), remedies.CACHE)
         elif callee is np.errstate and "raise" in code.co_consts:
             self.obstacle = Unsupported("NumPy is told to raise errors", users_line(here()), remedies.ERRSTATE)
 

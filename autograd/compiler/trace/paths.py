@@ -17,7 +17,7 @@ from autograd.compiler.data.table import Draws
 from autograd.compiler.errors import Unsupported
 from autograd.compiler.ir.graph import Graph
 from autograd.compiler.trace import monitor, remedies
-from autograd.compiler.trace.blame import changed_argument, describe_thing, is_users, line_matching, users_line
+from autograd.compiler.trace.blame import changed_argument, changed_state, is_users, line_matching, users_line
 from autograd.compiler.trace.constants import Constants
 from autograd.compiler.trace.extremes import choosing_with_ops
 from autograd.compiler.trace.guards import Guards
@@ -130,9 +130,9 @@ def _trace(fn: Callable[..., object], tracer: Tracer, rows: Rows, row: int, plai
 def _require_no_effects(guards: Guards, arguments: Guards) -> None:
     """A store of what was there already is unseen in the plain run, as in `top = max(top, x)`. A proxy shows it."""
     if not guards.hold():
-        thing, line = describe_thing(guards, *guards.changed())
+        change = changed_state(guards)
         remove_proxies(guards)
-        raise Unsupported(f"the function changes {thing}", line, remedies.STATE)
+        raise change
     if not arguments.hold():
         raise changed_argument(guards)
 

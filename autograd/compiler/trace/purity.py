@@ -22,15 +22,16 @@ from autograd.source import installed_package, is_library, is_ours
 _PURE = re.compile(
     r"(abc|array|bisect|builtins|cmath|codecs|collections|copy|datetime|decimal|functools|heapq|itertools|json|math"
     r"|numpy|operator|pandas|re|scipy\.special|sre|statistics|string|struct|types|typing|unicodedata|weakref"
-    r"|thread\.(lock|RLock|_local)|contextvars\.ContextVar)\b"
+    r"|(nt|posix)\._path_(splitroot|normpath)\w*|thread\.(lock|RLock|_local)|contextvars\.ContextVar)\b"
 )
 _RANDOM = r"(numpy\.)?random\b(?!.*SeedSequence)|(posix|nt)\.urandom"
 
 # What reaches outside the program. Not even a library on the list above may call these.
 _WORLD = re.compile(
-    rf"{_RANDOM}|(io|mmap|nt|posix|socket|time)\b|warnings\.warn\b|builtins\.(print|input|breakpoint|globals)$"
+    rf"{_RANDOM}|(io|mmap|nt|posix|socket|time)\b(?!\._path_(splitroot|normpath))|warnings\.warn\b|builtins\.(print|input|breakpoint|globals)$"
     r"|.*\.(now|today|utcnow|fromfile|tofile|dump|datetime64)$"
 )
+CACHED_FUNCTION = type(functools.cache(len))
 _STANDARD = sysconfig.get_path("stdlib"), "<frozen "
 
 

@@ -23,6 +23,7 @@ PANDAS = "Use an array or a dict in place of the table, and np.isnan in place of
 TYPE_TEST = "Do the same for a Value as for a plain number, and convert the data before the call."
 IS_TRUE = "Write `if flag` or `flag == True` in place of `flag is True`."
 DATA = "Use x.detach() in place of x.data."
+CLOSED_OVER = "Give that Value to the op as an input."
 GRAD = "Use autograd.grad(y, x) in place of x.grad."
 TEXT = "Turn numbers into text outside the function."
 BRANCH = "Choose with autograd.where, maximum or clip, or with NumPy's on an autograd.array. Those need no branch."
@@ -37,7 +38,9 @@ CHANGES = "Pass what changes as an argument, or keep it in a Value and assign to
 
 def for_call(name: str) -> str:
     """For a call of native code that is not known to be pure."""
-    return RANDOM if purity.is_random(name) else OUTSIDE if purity.reaches_outside(name) else NATIVE
+    if purity.is_random(name):
+        return RANDOM
+    return OUTSIDE if purity.reaches_outside(name) or name.startswith(("sys.", "queue.")) else NATIVE
 
 
 def for_error(error: BaseException) -> str:

@@ -2,13 +2,15 @@
 
 from collections import deque
 from contextlib import suppress
-from types import CellType, MemberDescriptorType
+from contextvars import ContextVar
+from types import CellType, MemberDescriptorType, ModuleType
 
 import numpy as np
 
 from autograd.arrays import Array
 from autograd.compiler.trace.guards import Guards
 from autograd.compiler.trace.proxies import Proxy
+from autograd.value import Value
 
 
 def remove_proxies(earlier: Guards) -> None:
@@ -23,10 +25,25 @@ def remove_proxies(earlier: Guards) -> None:
 
 
 def _tidy(holder: object) -> None:
+    if isinstance(holder, Value):  # its inputs are its graph
+        return
+    if isinstance(holder, dict) and any(_plain(key) is not key for key in holder):
+        pairs = [(_plain(key), item) for key, item in holder.items()]
+        holder.clear()
+        holder.update(dict(pairs))
     if isinstance(holder, (dict, list, deque)):
         for key, item in list(dict.items(holder) if isinstance(holder, dict) else enumerate(holder)):
             if (plain := _plain(item)) is not item:
                 holder[key] = plain
+    elif isinstance(holder, set):
+        stored = [item for item in holder if _plain(item) is not item]
+        holder.difference_update(stored)
+        holder.update(map(_plain, stored))
+    elif isinstance(holder, ModuleType):
+        _tidy(vars(holder))
+    elif isinstance(holder, ContextVar):
+        if (plain := _plain(item := holder.get(None))) is not item:
+            holder.set(plain)
     elif isinstance(holder, CellType):
         with suppress(ValueError):  # it is empty
             holder.cell_contents = _plain(holder.cell_contents)
@@ -46,7 +63,8 @@ def _plain(thing: object) -> object:
         items = list(np.asarray(thing).flat)
         if any(isinstance(x, Proxy) for x in items):
             return np.array([_plain(x) for x in items]).reshape(np.asarray(thing).shape)
-    if type(thing) is tuple:
+    if isinstance(thing, tuple):
         items = [_plain(x) for x in thing]
-        return thing if all(x is y for x, y in zip(items, thing, strict=True)) else tuple(items)
+        if any(x is not y for x, y in zip(items, thing, strict=True)):
+            return tuple.__new__(type(thing), items)  # it may be a named tuple
     return thing

@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from autograd import rules
 from autograd.compiler.errors import Unsupported
 from autograd.compiler.ir.graph import CONSTANT, INPUT, VECTOR, WEIGHT, Graph
-from autograd.compiler.trace import remedies
+from autograd.compiler.trace import purity, remedies
 from autograd.compiler.trace.blame import is_users, users_line
 from autograd.compiler.trace.constants import Constants
 from autograd.compiler.trace.observed import ObservedRun
@@ -74,6 +74,12 @@ class Tracer(ProxyObserver):
         """Give up on the trace, blaming the user's line that is running now."""
         self.failure = self.failure or Unsupported(problem, users_line(here()), remedy)
 
+    def stop(self, problem: str, remedy: str) -> NoReturn:
+        """Fail, and do not let the function run on."""
+        self.fail(problem, remedy)
+        assert self.failure
+        raise self.failure
+
     # Nodes
 
     def made(self, value: Value, number: object) -> None:
@@ -86,12 +92,10 @@ class Tracer(ProxyObserver):
             return
         self.operands += len(inputs)
         if len(self.values) > MAX_NODES or self.operands > MAX_OPERANDS:
-            self.fail(
+            self.stop(
                 f"the trace has passed the limit of {MAX_NODES:,} nodes or {MAX_OPERANDS:,} operands",
                 "Compile a smaller piece, such as one row or one time step, and call it many times.",
             )
-            assert self.failure
-            raise self.failure
         op, site = value._op, self._site_of(value)
         args = tuple(map(self.nodes.get, map(id, inputs)))
         if None in args:
@@ -188,12 +192,15 @@ class Tracer(ProxyObserver):
 
     def looked_up(self, key: Proxy) -> None:
         graph, subject = self.graph, self.node(key)
+        place = here()
+        if type(self.run.callees.get((id(place.call.code), place.offset))) is purity.CACHED_FUNCTION:
+            self.stop("a number goes into a cached function", remedies.CACHE)  # or the proxy would be left there
         if graph.ops[subject] is not CONSTANT:
             is_nan = key._data != key._data
             op, other = (rules.not_equal, subject) if is_nan else (rules.equal, graph.leaf(CONSTANT, key._data))
             call, offset = locate(calls_up=1)
             site = graph.sites.number(graph.sites.caller_of(call, self.callers), call.code, offset)
-            self._add_condition(graph.node(op, (subject, other), site), True, Origin(Reason.LOOKUP, here(), subject))
+            self._add_condition(graph.node(op, (subject, other), site), True, Origin(Reason.LOOKUP, place, subject))
 
     def depend_on(self, condition: Value, reason: Reason, place: Source) -> None:
         """Let the path hold only for rows on which `condition` comes out as it has now."""
