@@ -10,6 +10,7 @@ import numpy as np
 from autograd import reductions, rules
 from autograd.arrays.entries import are_all_values, flat, kind_of, objects, result_kind, retyped
 from autograd.arrays.indexing import settled
+from autograd.arrays.limits import require_size
 from autograd.arrays.ndarray import FUNCTIONS, implements, unsupported, wrapped
 from autograd.interop import ufuncs
 from autograd.interop.dtypes import REAL
@@ -75,6 +76,7 @@ def each(model: Function, function: Function, *operands: Any) -> Any:
     if all(isinstance(x, (Value, *REAL)) for x in operands):
         return _typed(model, function, *operands)
     arrays = list(map(objects, operands))
+    require_size("broadcasting", np.broadcast(*arrays).size)
     if not any(map(are_all_values, arrays)):
         function = functools.partial(_typed, model, function)
     else:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd import rules
+from autograd.arrays.limits import require_size
 from autograd.interop.dtypes import REAL
 from autograd.value import Value
 
@@ -23,6 +24,8 @@ def objects(operand: object) -> Objects:
         return flat([operand]).reshape(())
     if isinstance(operand, np.ma.MaskedArray) and np.ma.is_masked(operand):
         raise ValueError("the array has a masked cell, where a number should be")
+    if isinstance(operand, np.ndarray):
+        require_size("this array", operand.size)
     return np.asarray(operand, dtype=object)
 
 

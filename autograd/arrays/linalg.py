@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 from autograd import reductions, rules
 from autograd.arrays.elementwise import over_axes
 from autograd.arrays.entries import Objects, flat, objects
+from autograd.arrays.limits import require_size
 from autograd.arrays.ndarray import implements, unsupported, wrapped
 from autograd.observer import NOBODY, observer
 from autograd.op import Number
@@ -98,6 +99,7 @@ def _square(a: Any) -> Objects:
         raise LinAlgError(f"{entries.ndim}-dimensional array given. Array must be at least two-dimensional")
     if entries.shape[-1] != entries.shape[-2]:
         raise LinAlgError("Last 2 dimensions of the array must be square")
+    require_size(f"factoring the shape {entries.shape}", entries.size, entries.size * entries.shape[-1])
     return entries
 
 
@@ -116,6 +118,8 @@ def solve(a: Any, b: Any) -> Objects:
     if sides.ndim < 2 or sides.shape[-2] != a.shape[-1]:
         raise ValueError(f"solve cannot take a right-hand side of the shape {b.shape} for a matrix of {a.shape}")
     stack = np.broadcast_shapes(a.shape[:-2], sides.shape[:-2])
+    unknowns = math.prod(stack + sides.shape[-2:])
+    require_size(f"solving for the shape {b.shape}", unknowns, unknowns * a.shape[-1])
     factors = flat(_invertible(a[place].tolist()) for place in np.ndindex(a.shape[:-2])).reshape(a.shape[:-2])
     factors, sides = np.broadcast_to(factors, stack), np.broadcast_to(sides, stack + sides.shape[-2:])
     x = np.empty(sides.shape, object)

@@ -9,6 +9,7 @@ import numpy as np
 
 from autograd import reductions
 from autograd.arrays.entries import Objects, flat, kind_of, objects, retyped
+from autograd.arrays.limits import require_size
 from autograd.arrays.ndarray import Array, implements, wrapped
 from autograd.op import real
 from autograd.reductions import DOT
@@ -47,6 +48,8 @@ def matmul(a: Any, b: Any) -> Objects:
         raise ValueError(f"cannot multiply the shapes {a.shape} and {b.shape}: a's last axis must match b's rows")
     left = a if a.ndim > 1 else a[None]
     right = b.swapaxes(-1, -2) if b.ndim > 1 else b[None]
+    results = math.prod(np.broadcast_shapes(left.shape[:-2], right.shape[:-2])) * left.shape[-2] * right.shape[-2]
+    require_size(f"multiplying the shapes {a.shape} and {b.shape}", results, results * a.shape[-1])
     rows, columns = _lines(left)[..., :, None], _lines(right)[..., None, :]
     result: Objects = np.frompyfunc(_dot, 2, 1)(rows, columns)
     if b.ndim == 1:

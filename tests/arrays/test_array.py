@@ -213,3 +213,19 @@ def test_gradcheck_keeps_the_shapes():
     assert report and report.backprop.tolist() == [[7, 11], [9, 13]] and "[1, 0]" in str(report)
     report = ag.gradcheck(lambda W, b: (W @ b).sum(), [np.eye(2), [1, 2]])
     assert report and report.numeric[1] == pytest.approx([1, 1]) and "[1][0]" in str(report)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda v: ag.array(np.zeros((60_000, 784))),
+        lambda v: v[0] * np.zeros((60_000, 784)),
+        lambda v: v[:, None] + np.zeros(100_000),
+        lambda v: np.zeros((1000, 1000)) @ np.broadcast_to(v, (1000, 1000)),
+        lambda v: np.einsum("ij,jk", np.zeros((1000, 1000)), np.broadcast_to(v, (1000, 1000))),
+        lambda v: np.linalg.inv(np.diag(v)),
+    ],
+)
+def test_what_would_fill_the_memory_is_refused(make):
+    with pytest.raises(ValueError, match="the limit is"):
+        make(ag.array(np.ones(1000)))
