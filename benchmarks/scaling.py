@@ -88,6 +88,11 @@ def every(names: str, xs: Any, *more: Any) -> object:
     return [getattr(nn if more else autograd, name)(xs, *more) for name in names.split()]
 
 
+def on_arrays(function: Callable[..., Any], *shapes: tuple[int, ...]) -> None:
+    generator = np.random.default_rng(0)
+    function(*(autograd.array(generator.normal(size=shape)) for shape in shapes)).sum().backward()
+
+
 def hessian(scale: int) -> Job:
     xs = leaves(5)
     y = autograd.sum((xs[i % 5] * xs[(i + 1) % 5] + i).sin() for i in range(50 * scale))
@@ -184,6 +189,13 @@ JOBS: dict[str, Maker] = {
     "`hessian`, 5 inputs, 150 ops": hessian,
     "`find_nonfinite`, 2,000 ops": on_chain(lambda y, x: autograd.find_nonfinite(y)),
     "`gradcheck`, 200 ops": lambda scale: partial(autograd.gradcheck, partial(chain, 200 * scale), [1.0]),
+    "`array`, `np.tanh` and `backward`, 1,000 entries": lambda scale: (
+        lambda: np.tanh(autograd.array(np.ones(1000 * scale))).sum().backward()
+    ),
+    "`@` and `backward`, 10 × 50 by 50 × 50": lambda scale: partial(on_arrays, np.matmul, (10 * scale, 50), (50, 50)),
+    "`np.linalg.solve` and `backward`, 30 × 30 (then 65 × 65)": lambda scale: partial(
+        on_arrays, np.linalg.solve, (size := round(30 * scale ** (1 / 3)), size), (size,)
+    ),
     "`compile` and a first call, 4,865 weights": on_model(lambda net: autograd.compile(net)([0.0] * 9)),
     "A compiled call, 1,000 steps": on_simulation("__call__"),
     "Its `grad` and `value_and_grad`": on_simulation("value_and_grad"),
