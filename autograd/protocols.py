@@ -91,7 +91,8 @@ class Protocols(Operand):
     def __float__(self) -> float:
         raise TypeError(
             "a Value does not turn into a float, because that would silently cut it from the graph. "
-            "Use autograd.exp and related functions in place of math.exp, or read .data for the bare number."
+            "Use autograd.exp and related functions in place of math.exp, and autograd.array for an array that is to "
+            "hold Values; or read .data for the bare number."
         )
 
     def __format__(self: Value, spec: str) -> str:  # type: ignore[misc]

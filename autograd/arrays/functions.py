@@ -15,7 +15,7 @@ from autograd.value import Value
 # NumPy's own code for these is right for any objects. For others, such as `unique`, it would be silently wrong.
 _ON_ANY_OBJECTS = """
     all amax amin any append apply_along_axis argmax argmin argpartition argsort argwhere array_split atleast_1d
-    atleast_2d atleast_3d average block broadcast_arrays broadcast_to clip column_stack concatenate convolve copy copyto
+    atleast_2d atleast_3d average block broadcast_arrays broadcast_to clip column_stack concatenate convolve copyto
     correlate count_nonzero cross cumprod cumsum delete diag diagflat diagonal dsplit dstack empty_like expand_dims
     fill_diagonal flatnonzero flip fliplr flipud hsplit hstack insert kron matrix_transpose max may_share_memory mean
     median meshgrid min moveaxis ndim nonzero outer pad partition polyval prod ptp ravel real repeat reshape roll rot90
@@ -50,6 +50,11 @@ def diff(a: Any, *args: Any, **kwargs: Any) -> Any:
     if any(is_proxy(x) and is_truth(x) for x in objects(a).flat):  # NumPy compares truths, and does not subtract them
         return unsupported("np.diff of truths", np.diff, a, *args, **kwargs)
     return _as_numpy_does(np.diff, a, *args, **kwargs)
+
+
+@implements(np.copy)
+def copy(a: Any) -> Any:
+    return a.copy() if isinstance(a, Array) else a * 1.0
 
 
 @implements(np.take)

@@ -120,6 +120,17 @@ class Array(np.ndarray):
         copies = (x.detach() if isinstance(x, Value) else x for x in objects(self).flat)
         return flat(copies).reshape(self.shape).view(Array)
 
+    def copy(self, order: Any = "C") -> Array:
+        """Keeps today's numbers, even if `.data` is assigned later. The gradient still flows back to this array."""
+        copies = (x * 1.0 if kind_of(x) is Value and x.op is None else x for x in objects(self).flat)
+        return flat(copies).reshape(self.shape).view(Array)
+
+    __copy__ = copy
+
+    def __imatmul__(self, other: Any) -> Array:  # type: ignore[misc, override]
+        self[...] = self @ other
+        return self
+
     def __array_ufunc__(self, ufunc: Any, method: Any, /, *inputs: Any, **options: Any) -> Any:
         return FUNCTIONS[np.ufunc](ufunc, method, *inputs, **options)
 

@@ -22,6 +22,7 @@ def write(entries: Objects, field: str, numbers: object) -> None:
     given = np.asarray(numbers)
     if given.dtype.kind not in "fiub":
         hint = ": take .data of an array of Values" if given.dtype == object else ""
+        hint = ": assign 0 to clear it" if numbers is None else hint
         raise TypeError(f".{field} holds real numbers, but was given {given.dtype}{hint}")
     try:
         given = np.broadcast_to(given, entries.shape)
@@ -62,7 +63,13 @@ class Numbers(np.ndarray):
             np.asarray(self)[key] = numbers
             return
         places = np.arange(self.size).reshape(self.shape)[key]
-        write(self._entries.ravel()[np.ravel(places)].reshape(np.shape(places)), self._field, numbers)
+        entries = self._entries.ravel()[np.ravel(places)].reshape(np.shape(places))
+        if not np.array_equal(read(entries, self._field), self._own[key], equal_nan=True):
+            raise ValueError(
+                f"the Values have changed since this .{self._field} was read, and editing it would undo that. "
+                f"Keep the array itself, and read its .{self._field} again."
+            )
+        write(entries, self._field, numbers)
         self._own[key] = numbers
 
     def fill(self, number: Any) -> None:

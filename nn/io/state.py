@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd import Value
+from autograd import Array, Value
 from autograd.interop.dtypes import Floats
 from autograd.storage import Vector
 from nn.parameters import Holder, Place, Walk, contents, is_module, is_parameter, lists_its_own, walk
 from nn.parameters.contents import flat_items
-from nn.parameters.mistakes import refuse_frozen
+from nn.parameters.mistakes import refuse_frozen, refuse_replaced
 
 
 class Grid(NamedTuple):
@@ -28,10 +28,11 @@ class Grid(NamedTuple):
 def state_dict(model: object) -> dict[str, Any]:
     """The numbers of a model's parameters, and copies of its arrays."""
     found = grids(model)
+    refuse_replaced(walk(model))
     everything = Vector(list(dict.fromkeys(x for grid in found.values() for x in grid.values)))
     number = dict(zip(everything.values, everything.data.tolist(), strict=True))
     weights = {name: np.reshape([number[x] for x in grid.values], grid.shape) for name, grid in found.items()}
-    return weights | {name: np.array(place.thing) for name, place in buffers(model).items()}
+    return weights | {name: np.array(_numbers(place.thing)) for name, place in buffers(model).items()}
 
 
 def load_state_dict(model: object, arrays: Mapping[str, ArrayLike]) -> None:
@@ -164,10 +165,16 @@ def _grid(thing: Any, place: Place, depth: int = 0) -> Grid | None:
 # Other arrays
 
 
+def _numbers(array: Any) -> Any:
+    return array.data if isinstance(array, Array) else array
+
+
 def buffers(model: Any) -> dict[str, Place]:
     """The numeric arrays that a model holds, unless under a name with a leading underscore."""
 
     def is_numeric(thing: Any) -> bool:
+        if isinstance(thing, Array):  # of plain numbers alone, as np.zeros_like(W) is
+            return not any(isinstance(x, Value) for x in np.asarray(thing).flat)
         is_array = isinstance(thing, (np.ndarray, np.generic)) or str(type(thing).__module__).startswith("pandas")
         return is_array and hasattr(thing, "__array__") and np.asarray(thing).dtype.kind in "fiub"
 

@@ -26,6 +26,22 @@ def _is_frozen(value: Value, place: Place, found: Walk) -> bool:
     return is_run or not leaves <= set(map(id, found.parameters))
 
 
+def refuse_replaced(found: Walk) -> None:
+    """Raise if an update such as `model.w -= step` has put a computed Value in place of a weight."""
+    parameters = set(map(id, found.parameters))
+    methods = [getattr(type(x.thing), name, None) for x in found.modules for name in ("forward", "__call__")]
+    runs = {getattr(method, "__code__", None) for method in methods}
+    firsts = {id(place): value for value, place, _ in found.values() if value.op}
+    for value in firsts.values():
+        is_activation = any(each.call.code in runs for each in origin(value).chain())
+        if not is_activation and not any(id(x) in parameters for node in topological_order(value) for x in node.inputs):
+            raise ValueError(
+                f"{found.names[id(value)]} was computed by {value.op}, so it is not a weight and would not be saved.\n"
+                f"  {value.source}\n"
+                "Update a weight through its number, as in w.data -= step."
+            )
+
+
 def refuse_computed(found: Walk, value: Value | None) -> None:
     """Raise the error for a computed Value that is stored as if it were a weight."""
     if value is not None:

@@ -229,3 +229,34 @@ def test_gradcheck_keeps_the_shapes():
 def test_what_would_fill_the_memory_is_refused(make):
     with pytest.raises(ValueError, match="the limit is"):
         make(ag.array(np.ones(1000)))
+
+
+def test_editing_numbers_that_are_out_of_date_undoes_nothing():
+    W = matrix()
+    held = W.grad
+    (W * W).sum().backward()
+    with pytest.raises(ValueError, match="have changed since"):
+        held *= 0.5
+    assert W.grad.tolist() == [[2, 4], [6, 8]]
+
+
+@pytest.mark.parametrize("copied", [ag.Array.copy, copy.copy, np.copy])
+def test_a_copy_keeps_its_numbers_and_its_gradient(copied):
+    W = matrix()
+    best = copied(W)
+    W.data -= 1
+    best @= np.eye(2)
+    best.sum().backward()
+    assert best.data.tolist() == [[1, 2], [3, 4]] and (W.grad == 1).all()
+
+
+def test_nothing_of_a_model_is_silently_left_out_of_its_checkpoint(tmp_path):
+    model, other = TwoLayers(0), TwoLayers(1)
+    model.velocity, other.velocity = np.zeros_like(model.W) + 0.5, np.zeros_like(other.W)
+    model.last_loss = model([0, 1, 2]).sum()
+    nn.save(model, tmp_path / "m")
+    nn.load(other, tmp_path / "m")
+    assert (other.velocity == 0.5).all()
+    model.W -= 0.1 * model.W.grad
+    with pytest.raises(ValueError, match=r"(?s)W\.\d\.\d was computed.*w\.data -= step"):
+        nn.save(model, tmp_path / "m")
