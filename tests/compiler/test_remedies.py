@@ -178,3 +178,11 @@ def test_slowness_is_reported_once(setup, body, change, named, monkeypatch):
             f(module.x)
             module.change()
     assert len(caught) == 1
+
+
+def test_a_changed_global_or_closure_costs_no_compilation(compilations):
+    module, shift = Program("T = 2.5", "x[0] / T").load(), 0.25
+    f, X = ag.compile(lambda x: module.f(x) + shift), np.ones((5000, 1))
+    for module.T, shift in (2.5, 0.25), (1.5, 0.75), (0.5, 1.25):
+        assert f.map(X) == pytest.approx(1.3 / module.T + shift)
+    assert len(compilations) == 1

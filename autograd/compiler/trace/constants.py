@@ -1,8 +1,8 @@
 """Which of a function's plain numbers are written into its machine code, and which are inputs of it.
 
 A number that changes between calls, such as an annealed temperature, must be an input, or each change would need a new
-compilation. A float that an attribute or a dict holds is taken for one from the start. Any other becomes one once
-two traces have differed in it.
+compilation. A float that a variable, an attribute or a dict holds is taken for one from the start. Any other, such as
+`1 / T`, becomes one once two traces have differed in it.
 """
 
 from collections.abc import Hashable

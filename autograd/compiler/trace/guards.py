@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from itertools import chain, repeat
 from operator import attrgetter, is_
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Guards:
         self.codes: dict[tuple[int, int], tuple[CodeType, Namespace]] = {}
         self.opaque: dict[int, object] = {}  # objects that may hold something which cannot be compared
         self.iterators: list[object] = []  # a `for` can advance these unseen
-        self.settings: set[int] = set()  # the ids of the floats that attributes and dicts hold
+        self.settings: set[int] = set()  # the ids of the floats that variables, attributes and dicts hold
         self.partials: Guards | None = None  # what the partials of custom ops could read
         self.cost = 0.0  # of a check, in rough microseconds
 
@@ -167,6 +167,7 @@ class Guards:
             keys: Iterable[object] = dict.keys(thing)  # type: ignore[arg-type]
             self._key_views += [keys] if keys else []  # any new key brings a new value
             self._keys += list(keys)
+        if issubclass(type(thing), (dict, CellType)):
             self.settings.update(id(x) for x in within if type(x) is float)
         return [*within, type(thing)]
 
@@ -211,6 +212,8 @@ class Guards:
                 self._names.append(name)
                 self._entries.append(entry := namespace.get(name, MISSING))
                 self._waiting.append((entry, namespace))
+                if type(entry) is float:
+                    self.settings.add(id(entry))
                 self.cost += 0.04
 
     # Checking
