@@ -87,3 +87,10 @@ def test_what_cannot_be_exported_is_refused_by_its_line(tmp_path, model):
     with pytest.raises(ag.TraceError, match=rf"line {model.__code__.co_firstlineno}"):
         nn.export(model, tmp_path / "model.onnx", [1.0, 2.0])
     assert not list(tmp_path.iterdir())
+
+
+def test_constants_that_round_to_0_or_1_in_float32_are_kept(served):
+    def model(x):
+        return ag.log(x[0] + 1e-100) + ag.log(-(x[0] - 1e-100)) + 1e9 * (x[1] * (1 + 1e-9) - x[1] / (1 + 2e-9))
+
+    np.testing.assert_allclose(*served(model, [[0.0, 1.0]], [[0.0, 2.0]]), [2 * np.log(1e-100) + 6], rtol=1e-7)

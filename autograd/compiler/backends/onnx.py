@@ -70,6 +70,8 @@ class _Writer(Emitter):
         self.nodes: list[Any] = []
         self.initializers: list[Any] = []
         self._known: dict[Any, str] = {}
+        # onnxruntime drops `x + 0` and `x * 1`, judging in float32. What only rounds to those needs another form.
+        self._near: dict[int, set[str]] = {0: set(), 1: set()}
 
         before, for_rows, _ = program.stages()
         uniform = np.flatnonzero(~program.varying)
@@ -165,6 +167,9 @@ class _Writer(Emitter):
         if key not in self._known:
             self._known[key] = f"constant_{len(self.initializers)}"
             self.initializers.append(self._onnx.numpy_helper.from_array(array, self._known[key]))
+            for neutral, names in self._near.items():
+                if array.size == 1 and 0 < abs(array.item() - neutral) < (1e-7 if neutral else 1e-44):
+                    names.add(self._known[key])
         return self._known[key]
 
     def constant(self, number: float) -> Emitted:
@@ -187,5 +192,11 @@ class _Writer(Emitter):
             return Emitted(self, (self.node(_LOGIC[op], *map(self._truth, args)), True))
         if op is decompositions.fmod:
             return Emitted(self, (self.node("Mod", *map(self.number, args), fmod=1), False))
-        kind = _ARITHMETIC.get(op) or _COMPARISONS.get(op)
-        return kind and Emitted(self, (self.node(kind, *map(self.number, args)), op in _COMPARISONS))
+        if not (kind := _ARITHMETIC.get(op) or _COMPARISONS.get(op)):
+            return None
+        inputs = list(map(self.number, args))
+        if kind in ("Add", "Sub") and not self._near[0].isdisjoint(inputs):
+            kind, inputs = "Sum", [inputs[0], self.node("Neg", inputs[1]) if kind == "Sub" else inputs[1]]
+        elif kind in ("Mul", "Div") and not self._near[1].isdisjoint(inputs):
+            inputs = [self.node("Neg", name) for name in inputs]
+        return Emitted(self, (self.node(kind, *inputs), op in _COMPARISONS))
