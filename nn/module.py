@@ -15,6 +15,12 @@ from nn.parameters import Holder, children, lists_its_own, walk
 from nn.parameters.mistakes import refuse_frozen
 
 
+def refuse_class(what: str, thing: object) -> None:
+    """Raise if a class of modules has been given where one of its instances is needed."""
+    if isinstance(thing, type) and hasattr(thing, "parameters"):
+        raise TypeError(f"{what} is the class {thing.__name__} itself: make one, as in {thing.__name__}()")
+
+
 class Module(Holder):
     """Subclass this, keep parameters as Values in attributes, and write `forward` for one sample.
 
@@ -47,8 +53,8 @@ class Module(Holder):
         names = walk(self).names
         return [(names.get(id(p), f"parameters.{i}"), p) for i, p in enumerate(dict.fromkeys(self.parameters()))]
 
-    def zero_grad(self) -> None:
-        """Set the gradient of every parameter to zero."""
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Set the gradient of every parameter to zero. A Value always has one, so PyTorch's option changes nothing."""
         if not lists_its_own(self):
             walk(self).vector.grad = 0.0
         elif vector := Vector.of_list(parameters := list(self.parameters())):

@@ -31,7 +31,7 @@ def diagnose(
     """What would keep `fit`, given the same arguments, from learning. Changes nothing."""
     names = columns.remembered(model) or columns.names_in(X)
     rows = dataset(columns.aligned(X, names), y)
-    survey = Survey(model, loss, optimizer_for(model, optimizer), rows, names)
+    survey = Survey(model, loss, optimizer_for(model, optimizer), rows, names if columns.are_names(names) else None)
     if nonfinite := list(numbers.first_nonfinite(survey)):  # every other measure would be NaN too
         return Diagnosis([*nonfinite, *numbers.feature_scales(survey)])
     findings = [finding for check in _CHECKS for finding in check(survey)]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zipfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -76,6 +77,11 @@ def _read(path: str | os.PathLike[str]) -> tuple[Mapping[str, str], dict[str, An
                     raise ValueError(f"{path} holds {name} as {kind}, which NumPy cannot read: save it as float32")
             return file.metadata() or {}, {name: file.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
+        if zipfile.is_zipfile(path):
+            raise ValueError(
+                f"{path} is a zip file, as torch.save writes, and not safetensors. "
+                "Save it with safetensors.torch.save_file(model.state_dict(), path)."
+            ) from error
         raise ValueError(f"{path} is not a whole safetensors file: {error}") from error
 
 

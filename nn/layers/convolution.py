@@ -103,7 +103,8 @@ class MaxPool2d(_Pool):
         super().__init__(kernel_size, stride, padding, dilation, ceil_mode)
 
     def _pooled(self, channel: list[list[Scalar]], down: range, across: range) -> Scalar:
-        return reduce(first_maximum, _within(channel, down, across))
+        numbers = list(_within(channel, down, across))
+        return reduce(first_maximum, numbers) if numbers else -np.inf  # a dilated window can miss the image
 
 
 class AvgPool2d(_Pool):

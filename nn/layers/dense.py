@@ -8,7 +8,7 @@ from typing import Any
 import autograd
 from autograd import Value, dot
 from nn.layers.weights import Seed, generator_for
-from nn.module import Module
+from nn.module import Module, refuse_class
 from nn.samples import Sample, inputs_of, whole_number
 
 type Activation = str | Callable[[Value], Value] | None
@@ -94,6 +94,7 @@ class MLP(Module):
 
 
 def _function(activation: Activation) -> Callable[[Value], Value] | None:
+    refuse_class("the activation", activation)
     if activation in ("softmax", "log_softmax", autograd.softmax, autograd.log_softmax):
         raise ValueError("softmax acts on a whole layer: leave the last layer linear, and use nn.cross_entropy")
     if activation is None or callable(activation):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import autograd
-from nn.module import Module
+from nn.module import Module, refuse_class
 from nn.samples import each
 
 
@@ -15,10 +15,7 @@ class Sequential(Module):
         for place, stage in enumerate(stages):
             if not callable(stage):
                 raise TypeError(f"Sequential takes modules or functions one by one, but got {type(stage).__name__}")
-            if isinstance(stage, type) and issubclass(stage, Module):
-                raise TypeError(
-                    f"stage {place} is the class {stage.__name__} itself: make one, as in {stage.__name__}()"
-                )
+            refuse_class(f"stage {place}", stage)
             setattr(self, str(place), stage)  # so that the parameters are named as in PyTorch
 
     def __iter__(self) -> Iterator[Any]:

@@ -72,8 +72,8 @@ class Optimizer(Settings):
             vector.data = self._step_in_python(vector.data, vector.grad)
         progress.steps += 1
 
-    def zero_grad(self) -> None:
-        """Set the gradient of every parameter to zero."""
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Set the gradient of every parameter to zero. A Value always has one, so PyTorch's option changes nothing."""
         self.vector.grad = 0.0
 
     def _step_in_python(self, weights: Floats, gradients: Floats) -> Floats:

@@ -19,13 +19,13 @@ class SGD(Optimizer):
     maximize: bool
 
     def __init__(
-        self, parameters: Parameters, lr: float = 1e-3, momentum: float = 0, dampening: float = 0,
+        self, params: Parameters, lr: float = 1e-3, momentum: float = 0, dampening: float = 0,
         weight_decay: float = 0, nesterov: bool = False, *, maximize: bool = False,
     ) -> None:  # fmt: skip
         if nesterov and (not momentum or dampening):
             raise ValueError("Nesterov momentum needs a momentum, and no dampening")
         super().__init__(
-            parameters, lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay,
+            params, lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay,
             nesterov=nesterov, maximize=maximize,
         )  # fmt: skip
 
@@ -54,12 +54,12 @@ class Adam(Optimizer):
     maximize: bool
 
     def __init__(
-        self, parameters: Parameters, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
+        self, params: Parameters, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False, *, maximize: bool = False,
     ) -> None:  # fmt: skip
         beta1, beta2 = betas
         super().__init__(
-            parameters, lr=lr, beta1=beta1, beta2=beta2, eps=eps, weight_decay=weight_decay,
+            params, lr=lr, beta1=beta1, beta2=beta2, eps=eps, weight_decay=weight_decay,
             decoupled=self.decoupled, amsgrad=amsgrad, maximize=maximize,
         )  # fmt: skip
 
@@ -93,10 +93,10 @@ class AdamW(Adam):
     decoupled = True
 
     def __init__(
-        self, parameters: Parameters, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
+        self, params: Parameters, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8, weight_decay: float = 1e-2, amsgrad: bool = False, *, maximize: bool = False,
     ) -> None:  # fmt: skip
-        super().__init__(parameters, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
 
 
 class RMSprop(Optimizer):
@@ -111,11 +111,11 @@ class RMSprop(Optimizer):
     maximize: bool
 
     def __init__(
-        self, parameters: Parameters, lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
+        self, params: Parameters, lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
         weight_decay: float = 0, momentum: float = 0, centered: bool = False, *, maximize: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(
-            parameters, lr=lr, alpha=alpha, eps=eps, weight_decay=weight_decay, momentum=momentum,
+            params, lr=lr, alpha=alpha, eps=eps, weight_decay=weight_decay, momentum=momentum,
             centered=centered, maximize=maximize,
         )  # fmt: skip
 

@@ -12,6 +12,7 @@ from autograd.interface import Rows
 from autograd.interop.dtypes import Floats, Integers
 from nn.io import columns
 from nn.losses import mse
+from nn.module import refuse_class
 from nn.optim import Adam, DivergenceError, Optimizer
 from nn.parameters import is_module, walk
 from nn.parameters.mistakes import refuse_hidden
@@ -105,6 +106,7 @@ def fit(
 
 def optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
     """The given one, or Adam on all of the model's parameters."""
+    refuse_class("the model", model)
     if optimizer is None:
         if not is_module(model):
             raise TypeError("a function has no parameters of its own, so give an optimizer, such as nn.Adam(weights)")

@@ -12,6 +12,7 @@ from autograd.interface import Executable, Rows, Runner
 from autograd.rules import times
 from nn.io import columns
 from nn.modes import mode, modules_of, switched_by_hand
+from nn.module import refuse_class
 from nn.parameters import cache_of, walk
 from nn.training.data import features
 
@@ -33,6 +34,7 @@ class Task:
 
     def __init__(self, model: Model, training: bool, scores: Sequence[Loss] = (), is_private: bool = False) -> None:
         """What is compiled is kept with the model for later calls, unless the task `is_private`."""
+        refuse_class("the model", model)
         if isinstance(model, type) or not callable(model):
             raise TypeError(f"a model is a Module or a function of one row, but got {model!r:.60}")
         self.model, self.scores, self._training = model, tuple(scores), training

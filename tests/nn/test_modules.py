@@ -293,3 +293,27 @@ def test_a_submodule_that_lists_its_own_weights_is_asked_again():
     assert len(model.parameters()) == 1
     model.parameters()[0] = np.ones(2)
     assert model.parameters() == elsewhere[1:]
+
+
+def test_a_class_in_place_of_an_instance():
+    for mistake in (
+        lambda: nn.fit(nn.MLP, [1], [1]),
+        lambda: nn.predict(nn.MLP, [1]),
+        lambda: nn.Layer(2, 2, nn.Dropout),
+    ):
+        with pytest.raises(TypeError, match="is the class"):
+            mistake()
+
+
+def test_more_of_pytorchs_arguments():
+    assert list(nn.LayerNorm(2, bias=False).state_dict()) == ["weight"]
+    bare = nn.LayerNorm(2, elementwise_affine=False)
+    assert not bare.state_dict() and [x.data for x in bare([Value(1), 3])] == pytest.approx([-1, 1], abs=1e-5)
+    optimizer = nn.SGD(params=[w := Value(1)])
+    w.grad = 1
+    optimizer.zero_grad(set_to_none=True)
+    assert w.grad == 0
+
+
+def test_a_pooling_window_that_lies_wholly_in_the_padding():
+    assert nn.MaxPool2d(2, padding=1, dilation=2)([[5.0]]) == [[[-np.inf]]]

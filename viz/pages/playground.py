@@ -60,6 +60,7 @@ def playground(
     """A page in which the model trains from its present weights, as `fit` would train it. Changes nothing here."""
     names = columns.remembered(model) or columns.names_in(X)
     rows, held_out = dataset(columns.aligned(X, names), y), held_out_rows(validation, names, columns.names_in(y))
+    names = names if columns.are_names(names) else None
     optimizer = optimizer_for(model, optimizer)
     weights = list(dict.fromkeys([*optimizer.parameters, *(model.parameters() if is_module(model) else ())]))
     _check_size(len(weights), [each for each in (rows, held_out) if each])

@@ -27,6 +27,8 @@ def as_array(data: Any) -> Any:
         place = ", ".join(map(str, np.argwhere(data.mask)[0]))
         raise ValueError(f"the array has a masked cell at [{place}], where a number should be: fill it or drop its row")
     array = np.asarray(data)
+    if array.dtype.kind in "mM":
+        raise TypeError("expected numbers, but got dates or times")
     if array.dtype.kind == "O" and all(isinstance(x, REAL) and not isinstance(x, Value) for x in array.flat):
         return array.astype(np.float64)
     return array
@@ -41,7 +43,7 @@ def take_apart(thing: Any, pieces: list[Any]) -> Shape:
     if kind is np.ndarray and (widest := WIDEST.get(thing.dtype.kind)):
         pieces.append(thing.ravel())
         return (ARRAY, widest, thing.shape) if thing.ndim else widest
-    if isinstance(thing, (Value, *REAL)):
+    if isinstance(thing, (Value, *REAL)) and kind is not np.timedelta64:
         pieces.append((thing._data if isinstance(thing, Value) else thing,))
         return Value if isinstance(thing, Value) else kind_of(thing)
     if isinstance(thing, (list, tuple, range)):
