@@ -8,6 +8,7 @@ from collections.abc import Sequence
 MAX_LABEL = 100
 _IN_ASCII = str.maketrans(
     {"·": "*", "×": "x", "−": "-", "≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "Φ": "Phi", "φ": "phi"}
+    | {"∂": "d", "⊙": "*", "ᵀ": ".T", "²": "^2"}
 )
 
 

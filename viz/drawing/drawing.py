@@ -16,8 +16,10 @@ from viz.drawing import cut, engine, network
 from viz.drawing.autosize import best_fit
 from viz.drawing.forward_pass import ForwardPass
 from viz.drawing.labels import Options
+from viz.drawing.variables import picture
 from viz.graph.graph import NumberedGraph
 from viz.graph.names import Overrides
+from viz.variables.program import program_of
 
 FORMATS = ("svg", "png", "pdf", "dot")
 
@@ -58,20 +60,25 @@ def draw(
     loss: Loss = mse,
     digits: int = 4,
     caption: str | bool = True,
-    blank: bool = False,
+    blank: bool | Literal["grad"] = False,
 ) -> Drawing:
     """Draw the graph behind a Value or several, or draw a model. Changes no `.data` or `.grad`.
 
-    A large graph is folded to fit a slide. `depth` sets how many levels of calls are open. `focus` shows only call
+    A program with vectors has a box for each variable. Any other large graph is folded to fit a slide.
+
+    `depth` sets how many levels of calls are open. `focus` shows only call
     number `sample` of a module or a function, or the ops around a Value; each can be given by name. `names` maps
     Values to names, or names to Values. `caption` is your own text, or False for none. `blank` leaves out every
-    computed number, for students to fill in.
+    computed number, for students to fill in; `blank="grad"` leaves out only the derivatives.
 
     For a model, `input` is a sample whose activations and gradients to show: those of `loss` if there is a
     `target`, and else those of the output.
     """
     if direction not in (None, "LR", "TB", "RL", "BT"):
         raise ValueError(f"direction is 'LR' (left to right), 'TB' (top down), 'RL' or 'BT', but got {direction!r}")
+    if blank not in (False, True, "grad"):
+        raise ValueError(f'blank is True, False or "grad", but got {blank!r}')
+    blank = blank if blank == "grad" else bool(blank)
     options, root = Options(whole_number("digits", digits), blank, caption, reads_grad=not is_module(x)), None
     if is_module(x):
         run = None if input is None else ForwardPass(x, input, target, loss)
@@ -89,9 +96,12 @@ def draw(
         raise TypeError(f"draw takes a Value, a list of Values or a Module, but got {x!r:.60}")
     graph = NumberedGraph(roots, names, "Draw the loss of fewer samples, or the model itself.")
     ends = set(graph.roots).difference(graph.sources.tolist())
-    seeds = {node: graph.nodes[node].grad or float(blank and len(ends) == 1) for node in ends}
+    seeds = {node: graph.nodes[node].grad or float(bool(blank) and len(ends) == 1) for node in ends}
     if seeds := {graph.index[id(root)]: 1.0} if root is not None else {node: x for node, x in seeds.items() if x}:
         graph.backpropagate(seeds)
+    program = program_of(graph) if depth is None and focus is None else None
+    if program and (source := picture(program, options, direction)):
+        return Drawing(source)
     start = cut.focused(graph, focus, sample)
     view = None if depth is None else cut.at_depth(graph, start, whole_number("depth", depth, least=0))
     return Drawing(best_fit([view] if view else cut.candidates(graph, start), options, direction).source())

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Options:
     """How numbers are shown. Boxes show `.grad` if `reads_grad`, and else the graph's own gradients."""
 
     digits: int = 4
-    blank: bool = False
+    blank: bool | Literal["grad"] = False
     caption: str | bool = True
     reads_grad: bool = True
 
@@ -109,7 +109,7 @@ class Labels:
         values = text.span([graph.value[node] for node in outputs], options.digits)
         lines = [Line(title, bold=True), Line(subtitle, bold=not title), *self._probabilities(box)]
         lines.append(
-            Line(f"value {BLANK if options.blank and box.parts else values}", role="forward" * bool(box.parts))
+            Line(f"value {BLANK if options.blank is True and box.parts else values}", role="forward" * bool(box.parts))
         )
         if self.has_gradients:
             lines.append(Line(self._gradient(outputs), style.BLUE, role="backward"))
@@ -231,7 +231,7 @@ class Labels:
         if not isinstance(options.caption, bool):
             return [text.label(line, 1000) for line in str(options.caption).splitlines()]
         said = {line.words.split()[0] if line.role else "count" for lines in self.of_link.values() for line in lines}
-        notes = ["∂: the derivative of a box with respect to its input" + "." * options.blank] * ("∂" in said)
+        notes = ["∂: the derivative of a box with respect to its input" + "." * bool(options.blank)] * ("∂" in said)
         notes[:1] = [x + " (solid +, dashed −, dotted 0, thicker is larger)." * (not options.blank) for x in notes]
         notes += ["adds: one use's share of a gradient."] * ("adds" in said) + ["A grey number counts values."] * (
             "count" in said

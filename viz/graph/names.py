@@ -29,12 +29,15 @@ class Names:
         overrides: Overrides | None,
     ) -> None:
         self._nodes, self._tree, variables = nodes, tree, _callers_variables()
+        # A vector goes by the name of its variable, so a picture of variables cannot show these other names.
+        self.variables = {} if overrides else variables
         self._values = _variable_names(variables, index, roots)
         self._modules = {id(x): name for name, x in reversed(variables.items()) if is_module(x)}
         self.parameters: set[int] = set()
 
         # A model that was never called can still have lent its parameters.
         called = {id(part.subject): part.subject for part in tree.calls if part.kind == "module"}
+        self._called = called
         walks: dict[int, Any] = {}
         inner: set[int] = set()
         for model in filter(is_module, [*variables.values(), *called.values()]):
@@ -107,6 +110,10 @@ class Names:
         is_internal = any(place.call.module is not None for place in ours)  # to one of our layers
         here = self._tree.context(*source)
         return "" if is_internal or (self._nodes[node].op and not here.is_item) else text.label(here.container)
+
+    def is_called(self, thing: object) -> bool:
+        """Whether it is a module that made some of the graph."""
+        return id(thing) in self._called
 
     def of_module(self, module: object) -> str:
         """The name of a module; at worst, that of its class."""

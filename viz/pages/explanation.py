@@ -12,7 +12,8 @@ from viz.graph.graph import NumberedGraph
 from viz.graph.names import Overrides
 from viz.pages import bundle
 from viz.pages.lesson import Lesson
-from viz.pages.table import Tables
+from viz.pages.table import MatrixTables, Tables
+from viz.variables.program import program_of
 
 MAX_EDGES = 1_500_000
 FORMATS = ("html", "htm", "pdf", "gif", "tex")
@@ -24,6 +25,7 @@ class Explanation:
 
     def __init__(self, graph: NumberedGraph, code: bool, forward: Value | None) -> None:
         self._graph, self._code, self._forward = graph, code, forward
+        self._program = program_of(graph) if forward is None else None  # now, while its variables are as they were
 
     @cached_property
     def html(self) -> str:
@@ -46,8 +48,9 @@ class Explanation:
             self._graph.backpropagate({self._graph.roots[0]: 1.0})
         return self._graph
 
-    def _tables(self) -> Tables:
-        return Tables(self._with_gradients(), self._forward)
+    def _tables(self) -> Tables | MatrixTables:
+        graph = self._with_gradients()
+        return MatrixTables(self._program, self._code) if self._program else Tables(graph, self._forward)
 
     def _repr_html_(self) -> str:
         return bundle.in_a_notebook(
@@ -67,7 +70,7 @@ def explain(
     """Step through the forward and backward passes of `root`. Changes no `.data` or `.grad`.
 
     `names` maps Values to names, or names to Values, as in `draw`. With `code=False` the page has none of your
-    statements. With `forward=x`, it begins in forward mode, by the input `x`, and so does the table.
+    statements. With `forward=x`, it begins in forward mode, with respect to the input `x`, and so does the table.
     """
     if not isinstance(root, Value):
         raise TypeError(f"explain takes one Value, such as a loss, but got {root!r:.60}")

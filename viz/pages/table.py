@@ -10,6 +10,8 @@ from autograd.graph import operands, result
 from viz import text
 from viz.graph import formula
 from viz.graph.graph import NumberedGraph
+from viz.variables.program import Program
+from viz.variables.steps import Line, backward, forward
 
 _GREEK = {  # the letters that LaTeX has commands for
     letter: f"$\\{name.title() if letter.isupper() else name}$"
@@ -19,6 +21,7 @@ _GREEK = {  # the letters that LaTeX has commands for
 _LATEX = {
     "·": r"$\cdot$", "×": r"$\times$", "−": "$-$", "≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$", "<": "$<$", ">": "$>$",
     **_GREEK, "φ": r"$\varphi$", "ε": r"$\varepsilon$", "*": "{*}", "…": r"\ldots{}", "^": r"\^{}",
+    "∂": r"$\partial$", "⊙": r"$\odot$", "ᵀ": r"$^\top$", "²": "$^2$",
     "~": r"\~{}", "\\": r"\textbackslash{}", "[": "{[}", "]": "{]}", "|": "$|$",
     **{c: "\\" + c for c in "&%$#_{}"},
 }  # fmt: skip
@@ -71,8 +74,8 @@ class Tables:
     def _tables(self) -> list[_Table]:
         graph, names = self._graph, self._names
         root, leaves = graph.nodes[graph.roots[0]], graph.nodes[: graph.leaves]
-        forward = [[names[id(x)], "", text.number(value)] for x, value in zip(leaves, graph.value, strict=False)]
-        forward += [
+        values = [[names[id(x)], "", text.number(value)] for x, value in zip(leaves, graph.value, strict=False)]
+        values += [
             [names[id(x)], formula.expression(x, self._terms(x)), text.number(result(x))]
             for x in graph.nodes[graph.leaves :]
         ]
@@ -99,25 +102,54 @@ class Tables:
             [names[id(x)], text.number(derivative)] for x, derivative in zip(leaves, graph.gradients, strict=False)
         ]
         third = _Table(f"Gradients of {names[id(root)]} ({passes})", ["with respect to", "gradient"], gradients, 1)
-        return [_Table("Forward", ["name", "is", "value"], forward, 2), second, third]
+        return [_Table("Forward", ["name", "is", "value"], values, 2), second, third]
 
     def plain(self) -> str:
         return "\n\n".join(map(_aligned, self._tables()))
 
     def latex(self) -> str:
         """Some `tabular`s, to be `\\input` into a document."""
-
-        def line(cells: list[str]) -> str:
-            return " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in cells)
-
         return "\n".join(
-            f"\\par\\noindent\\textbf{{{line([title])}}}\\par\n"
+            f"\\par\\noindent\\textbf{{{_in_latex([title])}}}\\par\n"
             + f"\\begin{{tabular}}{{{'l' * words}{'r' * (len(header) - words)}}}\n"
-            + f"{line(header)} \\\\ \\hline\n"
-            + "".join(f"{line(row)} \\\\\n" for row in rows)
+            + f"{_in_latex(header)} \\\\ \\hline\n"
+            + "".join(f"{_in_latex(row)} \\\\\n" for row in rows)
             + "\\end{tabular}\\par\\medskip\n"
             for title, header, rows, words in self._tables()
         )
+
+
+class MatrixTables:
+    """The same for a program with vectors: a row for each equation, beside its numbers."""
+
+    def __init__(self, program: Program, with_code: bool) -> None:
+        self._passes = {"Forward": list(forward(program, with_code)), "Backward": list(backward(program))}
+
+    def plain(self) -> str:
+        return "\n\n".join("\n".join([title, *map(_with_numbers, lines)]) for title, lines in self._passes.items())
+
+    def latex(self) -> str:
+        """A paragraph for each equation, to be `\\input` into a document."""
+        parts = []
+        for title, lines in self._passes.items():
+            parts.append(f"\\par\\noindent\\textbf{{{title}}}\\par")
+            for line in lines:
+                rows = " \\\\ ".join(map(_in_latex, line.cells))
+                grid = f"\\begin{{tabular}}{{{'r' * len(line.cells[0])}}}{rows}\\end{{tabular}}"
+                parts.append(
+                    f"\\noindent {_in_latex([line.equation])}: $\\left[\\mbox{{{grid}}}\\right]$\\par\\smallskip"
+                )
+        return "\n".join(parts) + "\n"
+
+
+def _with_numbers(line: Line) -> str:
+    widths = [max(map(len, column)) for column in zip(*line.cells, strict=True)]
+    rows = ["  ".join(map(str.rjust, row, widths)) for row in line.cells]
+    return "\n".join([f"  {line.equation}", *(f"      {row}" for row in rows)])
+
+
+def _in_latex(cells: list[str]) -> str:
+    return " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in cells)
 
 
 def _aligned(table: _Table) -> str:
