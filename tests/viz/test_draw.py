@@ -1,6 +1,7 @@
 import math
 import re
 import unicodedata
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -276,3 +277,18 @@ def test_circles_show_the_outputs_of_any_activation():
 
 def titles_of_circles(drawing):
     return [box[0] for box in boxes(drawing) if len(box) > 1]
+
+
+def test_the_order_of_operands_shows():
+    a, b = Value(1), Value(2)
+    for quotient, denominator in (a / b, "n1"), (b / a, "n0"):
+        (edge,) = [line for line in viz.draw(quotient, blank=True).source.splitlines() if "denominator" in line]
+        assert edge.split()[0] == denominator
+
+
+def test_an_svg_describes_itself(tmp_path):
+    price = Value(2, "<price>")
+    cost = price * 3
+    svg = ElementTree.parse(viz.draw(cost).save(tmp_path / "a.svg")).getroot()
+    assert svg.get("role") == "img" and svg.findtext("{*}title")
+    assert svg.findtext("{*}desc") == "<price>, value 2. cost, × 3, value 6; from <price>."

@@ -14,6 +14,7 @@ from nn.samples import flatten, whole_number
 from nn.training.running import Loss
 from viz.drawing import cut, engine, network
 from viz.drawing.autosize import best_fit
+from viz.drawing.description import described
 from viz.drawing.forward_pass import ForwardPass
 from viz.drawing.labels import Options
 from viz.drawing.variables import picture
@@ -36,11 +37,13 @@ class Drawing:
         form = target.suffix.lower().removeprefix(".")
         if form not in FORMATS:
             raise ValueError(f"cannot tell the format of {target.name!r}: end it in .{', .'.join(FORMATS)}")
+        if form == "svg":
+            return write_safely(target, self._repr_svg_().encode())
         source = self.source.replace("{", "{ dpi=144", 1) if form == "png" else self.source
         return write_safely(target, source.encode() if form == "dot" else engine.render([source], form)[0])
 
     def _repr_svg_(self) -> str:
-        return engine.render([self.source], "svg")[0].decode()
+        return described(engine.render([self.source], "svg")[0].decode())
 
     def __repr__(self) -> str:
         return "<Drawing: call .save('picture.svg'), or show it in a notebook>"
@@ -100,8 +103,8 @@ def draw(
     if seeds := {graph.index[id(root)]: 1.0} if root is not None else {node: x for node, x in seeds.items() if x}:
         graph.backpropagate(seeds)
     program = program_of(graph) if depth is None and focus is None else None
-    if program and (source := picture(program, options, direction)):
-        return Drawing(source)
+    if program and (fitted := picture(program, options, direction)):
+        return Drawing(fitted.source())
     start = cut.focused(graph, focus, sample)
     view = None if depth is None else cut.at_depth(graph, start, whole_number("depth", depth, least=0))
     return Drawing(best_fit([view] if view else cut.candidates(graph, start), options, direction).source())

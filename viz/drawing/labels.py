@@ -17,6 +17,13 @@ from viz.drawing.view import Box, Link, View
 from viz.graph import describe, formula
 
 BLANK = "______"
+_ROLES: dict[str, tuple[str, ...]] = {
+    "div": ("numerator", "denominator"),
+    "pow": ("base", "exponent"),
+    "where": ("condition", "if true", "if false"),
+    "atan2": ("y", "x"),
+    **dict.fromkeys(["sub", "floordiv", "mod", "lt", "le", "gt", "ge"], ("left", "right")),
+}
 
 
 class Line(NamedTuple):
@@ -209,9 +216,21 @@ class Labels:
         graph = self.graph
         return sum(times(graph.gradients[graph.targets[edge]], self._partials[edge]) for edge in link.edges.tolist())
 
+    def _operand_role(self, link: Link) -> str:
+        """Which operand an edge is, where the order matters and the box cannot show it."""
+        if not link.target.is_single or len(link.edges) > 1:
+            return ""
+        node = link.target.nodes[0]
+        roles = _ROLES.get(self.graph.nodes[node].op or "", ())
+        if len(roles) != len(self.graph.inputs[node]):
+            return ""
+        return roles[int(link.edges[0] - np.searchsorted(self.graph.targets, node))]
+
     def _link(self, link: Link) -> list[Line]:
         derivative, values, number = self.derivative(link), len(self._values_on(link)), self.options.number
         lines = [] if derivative is None else [Line(f"∂ = {number(derivative, 1)}", role="backward")]
+        if role := self._operand_role(link):
+            lines.insert(0, Line(role, style.GREY))
         if values > 1:
             lines.append(Line(f"{values:,}", style.GREY))
         elif link.target.is_single and len(link.edges) > 1:
@@ -230,7 +249,8 @@ class Labels:
         graph, view, options = self.graph, self.view, self.options
         if not isinstance(options.caption, bool):
             return [text.label(line, 1000) for line in str(options.caption).splitlines()]
-        said = {line.words.split()[0] if line.role else "count" for lines in self.of_link.values() for line in lines}
+        firsts = {line.words.split()[0] for lines in self.of_link.values() for line in lines}
+        said = {"count" if word[0].isdigit() else word for word in firsts}
         notes = ["∂: the derivative of a box with respect to its input" + "." * bool(options.blank)] * ("∂" in said)
         notes[:1] = [x + " (solid +, dashed −, dotted 0, thicker is larger)." * (not options.blank) for x in notes]
         notes += ["adds: one use's share of a gradient."] * ("adds" in said) + ["A grey number counts values."] * (
@@ -238,7 +258,7 @@ class Labels:
         )
         total, shown = len(graph.nodes) - graph.leaves, sum(len(box.nodes) for box in view.computed)
         if folded := sum(len(box.nodes) for box in view.computed if not box.is_single):
-            notes.append(f"{folded:,} of {text.count(total, 'op')} folded; depth= or focus= opens them.")
+            notes.append(f"{folded:,} of {text.count(total, 'op')} folded.")
         notes += [f"{text.count(total - shown, 'op')} outside the focus hidden."] * (shown < total)
         notes *= options.caption
         in_view = {node for box in view.boxes if box.is_single for node in box.nodes}
