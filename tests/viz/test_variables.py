@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from lectures import LECTURES, run
 from pictures import boxes
+from pypdf import PdfReader
 
 from viz import style
 from viz.drawing.layout import laid_out
@@ -120,3 +121,11 @@ def test_in_latex(tmp_path):
     run(LECTURES["two layers"], f"viz.explain(L).save({str(tmp_path / 'steps.tex')!r})")
     written = (tmp_path / "steps.tex").read_text("utf-8")
     assert written.isascii() and re.search(r"partial\$W1 = .*cdot\$ x\$\^\\top", written)
+
+
+def test_slides_have_each_equation_beside_its_code(tmp_path):
+    pages = PdfReader(run(LECTURES["two layers"], f"viz.explain(L).save({str(tmp_path / 'steps.pdf')!r})")).pages
+    assert len(pages) == 1 + 4 + 7
+    assert all((page.mediabox.width, page.mediabox.height) == pytest.approx((960, 540), abs=2) for page in pages)
+    last = "".join(pages[-1].extract_text().split())
+    assert "Backthroughz=W1@x+b1" in last and "L/∂b1=∂L/∂z" in last

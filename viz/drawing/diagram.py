@@ -66,7 +66,8 @@ class Diagram(NamedTuple):
                 derivative is not None and not labels.options.blank and (not moment or moment.knows(link, "backward"))
             )
             look = style.signed_edge(derivative or 0, largest) if is_told else {"color": style.GREY}
-            look |= style.LIT if moment and link in moment.lit else {}
+            if moment and link in moment.lit:  # a gradient is going along it
+                look |= style.LIT | ({"arrowhead": "inv"} if self.fixed else {"dir": "back"})
             look |= {"weight": "8"} if link.source.parts and link.target.kind != "op" else {}
             look |= {"id": f"e{number}"} | (_route(self.fixed.edges[f"e{number}"]) if self.fixed else {})
             dot.edge(

@@ -8,17 +8,26 @@ from viz.drawing import cut, engine
 from viz.drawing.autosize import best_fit
 from viz.drawing.diagram import Moment
 from viz.drawing.labels import Labels, Options
+from viz.drawing.layout import laid_out
+from viz.drawing.variables import Frame, picture
 from viz.drawing.view import Box, Link
 from viz.graph.graph import NumberedGraph
+from viz.variables import steps
+from viz.variables.program import Program, Variable
 
+_INCHES = 40 / 3, 7.5
 _MILLISECONDS = 1400  # for each frame of a GIF
 
 
-def slides(graph: NumberedGraph, form: str) -> bytes:
+def slides(graph: NumberedGraph, program: Program | None, with_code: bool, form: str) -> bytes:
     """The file's content. The graph must have its gradients."""
-    views = cut.candidates(graph, cut.focused(graph, None, 0))
-    diagram = best_fit(views, Options(reads_grad=False), None, Moment(lambda owner, role: True, (), [" "]))
-    sources = [diagram.source(moment) for moment in _moments(diagram.labels)]
+    if program and (fitted := picture(program, Options(), None, Frame((), (), (), [" "]))):
+        sources = [fitted.source(frame) for frame in _frames(program, with_code)]
+    else:
+        views = cut.candidates(graph, cut.focused(graph, None, 0))
+        diagram = best_fit(views, Options(reads_grad=False), None, Moment(lambda owner, role: True, (), [" "]))
+        sources = [diagram.source(moment) for moment in _moments(diagram.labels)]
+    sources = _on_slides(sources)
     buffer = io.BytesIO()
     if form == "pdf":
         from pypdf import PdfWriter
@@ -33,6 +42,31 @@ def slides(graph: NumberedGraph, form: str) -> bytes:
         first, *others = (Image.open(io.BytesIO(png)).convert("RGB") for png in engine.render(sources, "png"))
         first.save(buffer, "GIF", save_all=True, append_images=others, duration=_MILLISECONDS, loop=0)
     return buffer.getvalue()
+
+
+def _on_slides(sources: list[str]) -> list[str]:
+    """Pictures of one layout, padded to 16:9 and scaled to one size."""
+    width, height = (size / 72 + 0.4 for size in laid_out(sources[:1])[0].size)
+    across, down = max(width, height * 16 / 9) - width + 0.4, max(height, width * 9 / 16) - height + 0.4
+    page = f'pad="{across / 2:.4f},{down / 2:.4f}" size="{_INCHES[0]:.4f},{_INCHES[1]}!" margin=0'
+    return [f"{source.rstrip().removesuffix('}')} graph [{page}] }}" for source in sources]
+
+
+def _frames(program: Program, with_code: bool) -> Iterator[Frame]:
+    values, gradients = list[Variable](), list[Variable]()
+    yield Frame((), (), (), ["The inputs are given."])
+    for line in steps.forward(program, with_code):
+        if line.about.body:
+            values.append(line.about)
+            yield Frame([*values], (), (line.about,), ["Forward", line.equation])
+    for line in steps.backward(program):
+        if line.is_final:
+            gradients.append(line.about)
+        caption = [f"Back through {steps.statement(line.through, with_code)}"] if line.through else ["Backward"]
+        caption.append(line.equation)
+        if not line.is_final:  # its numbers have no place in a box
+            caption.append(";  ".join(" ".join(row) for row in line.cells))
+        yield Frame(values, [*gradients], (line.about, line.through) if line.through else (line.about,), caption)
 
 
 def _moments(labels: Labels) -> Iterator[Moment]:

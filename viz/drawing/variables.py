@@ -1,6 +1,7 @@
 """A program as DOT: a box for each variable, with its values and its gradients as grids."""
 
 import textwrap
+from collections.abc import Collection
 from itertools import product
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from viz.variables.program import Program, Variable
 
 _MOST_CELLS = 32  # along a side of a heat map
 _HEAT_MAP = 130  # points, along its longer side
+_CAPTION = 1000, 110  # points, under a slide
 _LINE = "#C9CFD6"
 
 
@@ -26,34 +28,52 @@ class _Arrangement(NamedTuple):
     is_stacked: bool  # whether the gradients of a matrix go under the values, and not beside them
 
 
-def picture(program: Program, options: Options, direction: str | None) -> str | None:
+class Frame(NamedTuple):
+    """One of a sequence of slides: whose values and gradients are known so far, what is lit, and what is said."""
+
+    values: Collection[Variable]
+    gradients: Collection[Variable]
+    lit: tuple[Variable, ...]  # with two, a gradient is going from the second back to the first
+    caption: list[str]
+
+
+def picture(program: Program, options: Options, direction: str | None, frame: Frame | None = None) -> Picture | None:
     """The first arrangement that is readable on a slide, if there is one."""
     ways = product((40, 12), [direction] if direction else ("LR", "TB"), (False, True))
-    sources = [_Picture(program, options, _Arrangement(*way)).source() for way in ways]
-    for source, layout in zip(sources, laid_out(sources), strict=True):
+    pictures = [Picture(program, options, _Arrangement(*way)) for way in ways]
+    for each, layout in zip(pictures, laid_out([each.source(frame) for each in pictures]), strict=True):
         if all(size <= 0.96 * room for size, room in zip(layout.size, style.SLIDE, strict=True)):
-            return source
+            return each
     return None
 
 
-class _Picture:
+class Picture:
+    """A program in one arrangement. Its layout is the same whichever numbers are left blank."""
+
     def __init__(self, program: Program, options: Options, arrangement: _Arrangement) -> None:
         self._program, self._options, self._arrangement = program, options, arrangement
 
-    def source(self) -> str:
-        program = self._program
-        footer = style.stacked(markup(" ", size=6), *(markup(line, style.GREY) for line in self._caption()))
+    def source(self, frame: Frame | None = None) -> str:
+        variables, blank = self._program.variables, self._options.blank
+        if frame:
+            lines = [markup(text.label(line, 90), size=style.SIZE + 6) for line in frame.caption]
+            footer = style.stacked(*lines, size=_CAPTION)
+        else:
+            footer = style.stacked(markup(" ", size=6), *(markup(line, style.GREY) for line in self._caption()))
+            frame = Frame([] if blank is True else variables, [] if blank else variables, (), [])
         layout = {"rankdir": self._arrangement.direction, "nodesep": "0.2", "ranksep": "0.3", "label": footer}
         dot = graphviz.Digraph(
             graph_attr=style.PAGE | layout,
             node_attr=style.NODE | {"shape": "box", "style": "rounded,filled", "margin": "0.07,0.05"},
             edge_attr=style.EDGE | {"color": style.GREY},
         )
-        ids = {variable: f"v{i}" for i, variable in enumerate(program.variables)}
+        ids = {variable: f"v{i}" for i, variable in enumerate(variables)}
         for variable, name in ids.items():
-            dot.node(name, self._box(variable), **self._look(variable))
+            glow = {"fillcolor": style.GLOW} if variable in frame.lit[:1] else {}
+            dot.node(name, self._box(variable, frame), **self._look(variable) | glow)
             for source in variable.inputs:
-                dot.edge(ids[source], name, id=f"{ids[source]}-{name}")
+                look = style.LIT | {"dir": "back"} if (source, variable) == frame.lit else {}
+                dot.edge(ids[source], name, id=f"{ids[source]}-{name}", **look)
         return str(dot.source)
 
     def _caption(self) -> list[str]:
@@ -79,14 +99,12 @@ class _Picture:
     def _is_heat_map(self, variable: Variable) -> bool:
         return variable.values.size > self._arrangement.most_written or max(_as_matrix(variable.values).shape) > 10
 
-    def _box(self, variable: Variable) -> str:
-        program, blank = self._program, self._options.blank
-        panels = [
-            self._panel(variable, "value", variable.values, blank is True and bool(variable.body), is_tinted=False)
-        ]
+    def _box(self, variable: Variable, frame: Frame) -> str:
+        program, is_known = self._program, not variable.body or variable in frame.values
+        panels = [self._panel(variable, "value", variable.values, not is_known, is_tinted=False)]
         if program.graph.gradients and not variable.is_data:
             heading, gradient = program.gradient_name(variable), program.gradient(variable)
-            panels.append(self._panel(variable, heading, gradient, bool(blank), is_tinted=True))
+            panels.append(self._panel(variable, heading, gradient, variable not in frame.gradients, is_tinted=True))
         is_stacked = self._arrangement.is_stacked and variable.values.ndim > 1
         rows = [[panel] for panel in panels] if is_stacked else [panels]
         room = 22 if self._arrangement.is_stacked else 34

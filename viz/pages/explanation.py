@@ -40,7 +40,7 @@ class Explanation:
         if form not in FORMATS:
             raise ValueError(f"end {Path(path).name!r} in .html, .pdf, .gif or .tex; draw() makes single pictures")
         if form in ("pdf", "gif"):
-            return write_safely(path, slides(self._with_gradients(), form))
+            return write_safely(path, slides(self._with_gradients(), self._program, self._code, form))
         return write_safely(path, (self._tables().latex() if form == "tex" else self.html).encode())
 
     def _with_gradients(self) -> NumberedGraph:

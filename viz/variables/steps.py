@@ -16,10 +16,13 @@ _MOST_SHOWN = 150  # entries: of a larger array, only the shape and the range ar
 
 
 class Line(NamedTuple):
-    """An equation, and the numbers that it comes to."""
+    """An equation about a variable, and the numbers that it comes to."""
 
     equation: str
     numbers: Floats
+    about: Variable
+    through: Variable | None = None  # in the backward pass, the statement that the gradient comes from
+    is_final: bool = True  # whether these numbers are the whole value or the whole gradient
 
     @property
     def cells(self) -> list[list[str]]:
@@ -30,15 +33,19 @@ class Line(NamedTuple):
         return [list(map(text.number, row)) for row in np.atleast_2d(numbers).reshape(-1, (numbers.shape or [1])[-1])]
 
 
+def statement(x: Variable, with_code: bool) -> str:
+    return text.label(f"{x.name} = {x.code}" if x.code and with_code else x.name, 200)
+
+
 def forward(program: Program, with_code: bool) -> Iterator[Line]:
     for x in program.variables:
-        yield Line(text.label(f"{x.name} = {x.code}" if x.code and with_code else x.name, 200), x.values)
+        yield Line(statement(x, with_code), x.values, x)
 
 
 def backward(program: Program) -> Iterator[Line]:
     """A variable with several uses gets a share of its gradient from each, and then their total."""
     root, name = program.variables[-1], program.gradient_name
-    yield Line(name(root), program.gradient(root))
+    yield Line(name(root), program.gradient(root), root)
     uses = Counter(x for made in program.variables for x in made.inputs)
     waiting = uses.copy()
     for made in (x for x in reversed(program.variables) if x.body):
@@ -49,15 +56,15 @@ def backward(program: Program) -> Iterator[Line]:
             elif formula is None:
                 jacobian = f"∂{made.name}/∂{x.name}"
                 if made.values.size * x.values.size <= _MOST_SHOWN:
-                    yield Line(f"the Jacobian {jacobian}", _jacobian(program, made, x))
+                    yield Line(f"the Jacobian {jacobian}", _jacobian(program, made, x), x, made, is_final=False)
                 formula = f"({jacobian})ᵀ · {name(made)}"
             if uses[x] == 1:
-                yield Line(f"{name(x)} = {formula}", program.gradient(x))
+                yield Line(f"{name(x)} = {formula}", program.gradient(x), x, made)
                 continue
-            yield Line(f"{name(x)} += {formula}", x.pick(totals))
+            yield Line(f"{name(x)} += {formula}", x.pick(totals), x, made, is_final=False)
             waiting[x] -= 1
             if not waiting[x]:
-                yield Line(f"{name(x)}, the total of {uses[x]} uses", program.gradient(x))
+                yield Line(f"{name(x)}, the total of {uses[x]} uses", program.gradient(x), x)
 
 
 def _times_one(formula: str, one: str) -> str:
