@@ -74,11 +74,12 @@ def main() -> None:
     run(into_pictures(readme[0], "neuron"))
     film_the_lesson()
     photograph_the_playground()
-    run(*(into_pictures(code, "batch|network") for code in readme))
+    run(*(into_pictures(code, "matrix|batch|network") for code in readme))
     run(into_pictures(drawing[0], "cost"))
     sys.path.append(str(DOCS.parent / "demos"))
     run(*(into_pictures(code, r"\w+") for code in blocks(DOCS / "gallery.md")))
-    variables = run(*drawing[:2])
+    run(drawing[0], into_pictures(drawing[1], "variables"))
+    variables = run(drawing[0], drawing[3])
     viz.draw(variables["loss"], names={name: variables[name] for name in ("loss", "model")}).save(
         PICTURES / "samples.png"
     )
