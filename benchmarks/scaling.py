@@ -184,6 +184,7 @@ JOBS: dict[str, Maker] = {
     ),
     "`backward`, 2,000 ops": on_chain(lambda y, x: y.backward()),
     "`grad` and `jacobian`, 2,000 ops": on_chain(lambda y, x: (autograd.grad(y, x), autograd.jacobian([y], [x]))),
+    "`vjp`, 2,000 ops": on_chain(lambda y, x: autograd.vjp(y, x, 1.0)),
     "`jvp`, 2,000 ops": on_chain(lambda y, x: autograd.jvp([y], [x], [1.0])),
     "`steps` and `forward_steps`, 2,000 ops": on_chain(lambda y, x: (autograd.steps(y), autograd.forward_steps(y, x))),
     "`hessian`, 5 inputs, 150 ops": hessian,
