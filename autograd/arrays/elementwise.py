@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd import reductions, rules
-from autograd.arrays.entries import are_all_values, flat, kind_of, objects, result_kind, retyped
+from autograd.arrays.entries import apart, are_all_values, flat, kind_of, objects, result_kind, retyped
 from autograd.arrays.indexing import settled
 from autograd.arrays.limits import require_size
 from autograd.arrays.ndarray import FUNCTIONS, implements, unsupported, wrapped
@@ -52,9 +52,8 @@ def dispatch(ufunc: np.ufunc, method: str, *inputs: Any, out: tuple[Any, ...] = 
         result = each(ufunc, function, a.reshape(a.shape + (1,) * b.ndim), b)
     else:
         entries = objects(inputs[0].astype(int) if ufunc is np.add and _has_truths(inputs[0]) else inputs[0])
-        result = wrapped(
-            getattr(_on_objects(ufunc, function), method)(entries, *inputs[1:], axis=options.get("axis", 0))
-        )
+        run = getattr(_on_objects(ufunc, function), method)
+        result = wrapped(apart(run(entries, *inputs[1:], axis=options.get("axis", 0))))
     if out:
         out[0][...] = result
         return out[0]

@@ -69,6 +69,11 @@ def result_kind(function: Callable[..., Any], *kinds: type) -> type:
         return float
 
 
+def apart(entries: Objects) -> Objects:
+    """A new node for each Value. Where one entry of a result feeds another, its `.grad` would count that use."""
+    return flat(x * 1.0 if kind_of(x) is Value else x for x in entries.flat).reshape(entries.shape)
+
+
 def retyped(x: Any, kind: type) -> Any:
     """A result that has just been made, as the type of number that NumPy would have given."""
     if kind is Value:

@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 
 from autograd import reductions, rules
 from autograd.arrays.elementwise import over_axes
-from autograd.arrays.entries import Objects, flat, objects
+from autograd.arrays.entries import Objects, apart, flat, objects
 from autograd.arrays.limits import require_size
 from autograd.arrays.ndarray import implements, unsupported, wrapped
 from autograd.observer import NOBODY, observer
@@ -125,7 +125,7 @@ def solve(a: Any, b: Any) -> Objects:
     x = np.empty(sides.shape, object)
     for *place, column in np.ndindex(*stack, sides.shape[-1]):
         x[*place, :, column] = flat(factors[*place, ...].item().solve(sides[*place, :, column].tolist()))
-    return x[..., 0] if b.ndim == 1 else x
+    return apart(x[..., 0] if b.ndim == 1 else x)
 
 
 @implements(np.linalg.inv)
@@ -175,7 +175,7 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Objects:
     a = _square(a)
     if upper:
         return cholesky(a.swapaxes(-1, -2)).swapaxes(-1, -2)
-    return _for_each(_cholesky, a, *a.shape[-2:])
+    return apart(_for_each(_cholesky, a, *a.shape[-2:]))
 
 
 def _cholesky(A: Matrix) -> Matrix:

@@ -61,3 +61,12 @@ def test_other_bad_matrices():
         np.linalg.solve(ag.array(np.eye(2)), np.ones(3))
     with pytest.raises(TypeError, match="ord=2"):
         np.linalg.norm(ag.array(np.eye(2)), 2)
+
+
+@pytest.mark.parametrize(
+    "function", [np.linalg.inv, np.linalg.cholesky, lambda A: np.linalg.solve(A, [1, 2]), np.cumsum]
+)
+def test_the_gradient_of_a_result_leaves_out_how_its_entries_were_found(function):
+    result = function(ag.array([[2, 1], [1, 3]]))
+    result.sum().backward()
+    assert {x.grad for x in result.flat if isinstance(x, ag.Value)} == {1}
