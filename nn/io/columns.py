@@ -50,8 +50,11 @@ def _labelled(row: Any) -> dict[str, Any]:
 def _aligned_row(row: Any, expected: list[str], name: str) -> Any:
     if not (items := _labelled(row)):
         return row
-    numbers = list(items.values())
-    return np.array([numbers[i] for i in _order(list(items), expected, name) or range(len(numbers))])
+    numbers, labels = list(items.values()), list(items)
+    for i, label in enumerate(labels[: len(expected)]):
+        if label == f"_{i}":  # a named tuple's field, for a label that is no Python name
+            labels[i] = expected[i]
+    return np.array([numbers[i] for i in _order(labels, expected, name) or range(len(numbers))])
 
 
 def _order(given: list[str] | None, expected: list[str], name: str) -> list[int] | None:
@@ -63,6 +66,6 @@ def _order(given: list[str] | None, expected: list[str], name: str) -> list[int]
     if are_names(given) and are_names(expected):
         raise ValueError(
             f"{name} has the columns {given!r:.300}, but the model was fitted on {expected!r:.300}. "
-            f"Select or rename them; or, to match by position, pass {name.split()[-1]}.to_numpy()."
+            f"Select or rename them. To match by position, pass an array, such as {name.split()[-1]}.to_numpy()."
         )
     return None

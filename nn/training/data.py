@@ -40,13 +40,13 @@ def dataset(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, 
 
 
 def _require_one_order(tables: dict[str, Any]) -> None:
-    """Rows are paired by position, which is surely wrong if pandas has the same labels in two orders."""
+    """Rows are paired by position, which is likely to be wrong if pandas has the same labels in two orders."""
     indices = [(name, table.index) for name, table in tables.items() if hasattr(table, "iloc")]
     for (first, index), (second, other) in combinations(indices, 2):
         if not index.equals(other) and set(index) == set(other):
             raise ValueError(
-                f"{first} and {second} have the same index in different orders, so their rows would be paired wrongly. "
-                "To pair by label, pass y.loc[X.index]; to pair by position, y.to_numpy()."
+                f"{first} and {second} have the same index in different orders, so it is unclear which rows belong "
+                "together. If the labels say so, pass y.loc[X.index]. If the positions do, pass y.to_numpy()."
             )
 
 

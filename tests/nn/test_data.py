@@ -37,6 +37,12 @@ def test_rows_that_name_their_numbers_are_matched_by_name(rows):
         nn.predict(model, rows(table.rename(columns={"a": "z"})))
 
 
+def test_named_tuples_whose_labels_are_no_python_names():
+    table = pd.DataFrame(X, columns=["a", "sepal length", "c"])
+    model = fitted(table)
+    assert (nn.predict(model, table.itertuples(index=False)) == nn.predict(model, X)).all()
+
+
 @pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1]])
 def test_headerless_columns_are_matched_by_label(order):
     table = pd.DataFrame(X)
