@@ -60,8 +60,9 @@ def test_rounding_noise_shows_as_0():
     assert box_of(run(code, "viz.draw(L)"), "x")[-4:] == ["0"] * 4
 
 
-def test_plain_data_that_has_changed_since_is_not_shown():
-    assert "x" not in names_in(run(LECTURES["two layers"] + "\nx = x + 1", "viz.draw(L)"))
+@pytest.mark.parametrize("change", ["x = x + 1", "x = x[::-1]", "x[:] = np.roll(x, 1)"])
+def test_plain_data_that_has_changed_since_is_not_shown(change):
+    assert "x" not in names_in(run(f"{LECTURES['two layers']}\n{change}", "viz.draw(L)"))
 
 
 @pytest.mark.parametrize(
@@ -70,9 +71,11 @@ def test_plain_data_that_has_changed_since_is_not_shown():
         "W = array(numbers(2, 2))\nh = W @ [1, 2]\nh = np.tanh(h)\nL = h.sum()",
         "h = W = array(numbers(2, 2))\nfor _ in range(3):\n    h = np.tanh(W @ h)\nL = h.sum()",
         "W = array(numbers(2, 2))\nh = W * 2\nL = h.sum()\nW = W + 1",
+        "p = array(np.arange(12) / 66)\nlogs = np.log(p)\nL = -logs[3]",
+        "import itertools\nv = values(3)\nh = list(itertools.accumulate(v, initial=1.0))\nL = dot(h, h)",
     ],
 )
-def test_a_program_whose_variables_are_gone_is_drawn_by_its_ops(code):
+def test_a_program_whose_variables_cannot_be_shown_is_drawn_by_its_ops(code):
     assert "∂L/∂" not in run(code, "viz.draw(L).source")
 
 
@@ -109,6 +112,17 @@ def test_the_textbooks_equations(name, expected):
 def test_an_equation_that_holds_only_by_chance_is_not_given():
     lines = equations("a, b = array([1, 1]), array([1, 1])\nz = a * b\nL = z.sum()")
     assert "∂L/∂a = ∂L/∂z ⊙ b" in lines and "∂L/∂b = ∂L/∂z ⊙ a" in lines
+
+
+def test_a_relu_keeps_its_factor_where_every_unit_is_on():
+    assert "∂L/∂z = ∂L/∂h ⊙ [h > 0]" in equations("z = array([1, 2])\nh = ag.relu(z)\nL = h.sum()")
+
+
+@pytest.mark.parametrize("more", ["", "\nz = None"])
+def test_slides_can_leave_out_the_code(more, tmp_path):
+    code = f"W = array(numbers(6, 6))\nz = W @ W[0] * len('hush')\nL = z.sum(){more}"
+    pages = PdfReader(run(code, f"viz.explain(L, code=False).save({str(tmp_path / 'steps.pdf')!r})")).pages
+    assert not any("hush" in page.extract_text() for page in pages)
 
 
 def test_a_jacobian_has_a_row_for_each_result():

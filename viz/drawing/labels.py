@@ -43,6 +43,7 @@ class Options:
     blank: bool | Literal["grad"] = False
     caption: str | bool = True
     reads_grad: bool = True
+    with_code: bool = True
 
     def number(self, x: float, fewer: int = 0) -> str:
         return BLANK if self.blank else text.number(x, max(1, self.digits - fewer * (self.digits == 4)))
@@ -68,10 +69,13 @@ class Labels:
         """What a box is called, and what it does or holds."""
         graph, inside = self.graph, next((x.parts[0].chain()[-1] for x in box.frames[::-1] if self.frame(x)), None)
         if box.kind == "call":
-            title, subtitle = describe.titles(graph, box.parts[0], inside, numbered=len(box.parts) == 1)
+            title, subtitle = describe.titles(graph, box.parts[0], inside, len(box.parts) == 1, self.options.with_code)
             return title, f"{subtitle} × {len(box.parts):,}".strip() if len(box.parts) > 1 else subtitle
         if box.kind == "stretch":
-            first, last = (describe.titles(graph, part, inside)[0] for part in (box.parts[0], box.parts[-1]))
+            first, last = (
+                describe.titles(graph, part, inside, with_code=self.options.with_code)[0]
+                for part in (box.parts[0], box.parts[-1])
+            )
             is_run = box.parts[0].key == box.parts[-1].key and box.parts[0].kind != "op"
             title = (
                 f"{first} … {box.parts[-1].ordinal}"
@@ -104,7 +108,7 @@ class Labels:
         if len(box.parts) > 1 and part.kind == "iteration":
             return f"× {text.count(len(box.parts), describe.noun(graph, part))}"
         inside = next((x.parts[0].chain()[-1] for x in box.frames[::-1] if self.frame(x)), None)
-        title, subtitle = describe.titles(graph, part, inside, numbered=len(box.parts) == 1)
+        title, subtitle = describe.titles(graph, part, inside, len(box.parts) == 1, self.options.with_code)
         if title == describe.repeat(graph, part) and any(x.is_call for x in part.chain()):
             title += f": {subtitle}"
         is_merged_here = len(box.parts) > (len(box.frames[-1].parts) if box.frames else 1)

@@ -22,10 +22,11 @@ _MILLISECONDS = 1400  # for each frame of a GIF
 def slides(graph: NumberedGraph, program: Program | None, with_code: bool, form: str) -> bytes:
     """The file's content. The graph must have its gradients."""
     if program and (fitted := picture(program, Options(), None, Frame((), (), (), [" "]))):
-        sources = [fitted.source(frame) for frame in _frames(program, with_code)]
+        sources = [fitted.source(frame) for frame in _frames(program)]
     else:
         views = cut.candidates(graph, cut.focused(graph, None, 0))
-        diagram = best_fit(views, Options(reads_grad=False), None, Moment(lambda owner, role: True, (), [" "]))
+        options = Options(reads_grad=False, with_code=with_code)
+        diagram = best_fit(views, options, None, Moment(lambda owner, role: True, (), [" "]))
         sources = [diagram.source(moment) for moment in _moments(diagram.labels)]
     sources = _on_slides(sources)
     buffer = io.BytesIO()
@@ -52,17 +53,17 @@ def _on_slides(sources: list[str]) -> list[str]:
     return [f"{source.rstrip().removesuffix('}')} graph [{page}] }}" for source in sources]
 
 
-def _frames(program: Program, with_code: bool) -> Iterator[Frame]:
+def _frames(program: Program) -> Iterator[Frame]:
     values, gradients = list[Variable](), list[Variable]()
     yield Frame((), (), (), ["The inputs are given."])
-    for line in steps.forward(program, with_code):
+    for line in steps.forward(program):
         if line.about.body:
             values.append(line.about)
             yield Frame([*values], (), (line.about,), ["Forward", line.equation])
     for line in steps.backward(program):
         if line.is_final:
             gradients.append(line.about)
-        caption = [f"Back through {steps.statement(line.through, with_code)}"] if line.through else ["Backward"]
+        caption = [f"Back through {steps.statement(line.through)}"] if line.through else ["Backward"]
         caption.append(line.equation)
         if not line.is_final:  # its numbers have no place in a box
             caption.append(";  ".join(" ".join(row) for row in line.cells))

@@ -25,7 +25,7 @@ class Explanation:
 
     def __init__(self, graph: NumberedGraph, code: bool, forward: Value | None) -> None:
         self._graph, self._code, self._forward = graph, code, forward
-        self._program = program_of(graph) if forward is None else None  # now, while its variables are as they were
+        self._program = program_of(graph, code) if forward is None else None  # now, before its variables change
 
     @cached_property
     def html(self) -> str:
@@ -50,7 +50,7 @@ class Explanation:
 
     def _tables(self) -> Tables | MatrixTables:
         graph = self._with_gradients()
-        return MatrixTables(self._program, self._code) if self._program else Tables(graph, self._forward)
+        return MatrixTables(self._program) if self._program else Tables(graph, self._forward)
 
     def _repr_html_(self) -> str:
         return bundle.in_a_notebook(
@@ -69,7 +69,7 @@ def explain(
 ) -> Explanation:
     """Step through the forward and backward passes of `root`. Changes no `.data` or `.grad`.
 
-    `names` maps Values to names, or names to Values, as in `draw`. With `code=False` the page has none of your
+    `names` maps Values to names, or names to Values, as in `draw`. With `code=False` no form of it has your
     statements. With `forward=x`, it begins in forward mode, with respect to the input `x`, and so does the table.
     """
     if not isinstance(root, Value):

@@ -122,8 +122,8 @@ class Tables:
 class MatrixTables:
     """The same for a program with vectors: a row for each equation, beside its numbers."""
 
-    def __init__(self, program: Program, with_code: bool) -> None:
-        self._passes = {"Forward": list(forward(program, with_code)), "Backward": list(backward(program))}
+    def __init__(self, program: Program) -> None:
+        self._passes = {"Forward": list(forward(program)), "Backward": list(backward(program))}
 
     def plain(self) -> str:
         return "\n\n".join("\n".join([title, *map(_with_numbers, lines)]) for title, lines in self._passes.items())

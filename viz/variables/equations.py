@@ -1,7 +1,7 @@
 """The backward step of a statement as a textbook's equation, such as ∂L/∂W = ∂L/∂z · xᵀ.
 
 However a statement was written, its graph says what the gradients are. So each usual form is simply tried, and is
-accepted only if it gives those gradients: at the program's own numbers, and at two other sets of numbers.
+accepted only if it gives those gradients: at the program's own numbers, and at other numbers of either sign.
 """
 
 import math
@@ -19,6 +19,7 @@ from viz.graph.graph import NumberedGraph
 from viz.variables.program import Program, Variable
 
 _MOST_ENTRIES = 2_000_000  # of a product that is tried
+_FACTORS = [(1, 1), *2 * [(0.8, 1.2)], (-1.2, -0.8), *4 * [(-1.5, 1.5)]]  # their range, in each trial
 
 
 class Term(NamedTuple):
@@ -43,14 +44,20 @@ class Trial(NamedTuple):
     upstream: Floats
     shares: dict[Variable, Floats]  # of the gradient, for each input
 
+    def is_finite(self, made: Variable) -> bool:
+        return all(np.isfinite(numbers).all() for numbers in [self.values[made], *self.shares.values()])
+
 
 def equations(program: Program, made: Variable) -> dict[Variable, str | None]:
     """For each input of a statement, a formula for the gradient that it gets from there; None if no usual one fits."""
     inputs, generator = [x for x in made.inputs if not x.is_data], np.random.default_rng(0)
     with np.errstate(all="ignore"):
         try:
-            trials = [_trial(program.graph, made, generator, spread) for spread in (0.2, 0.1, 0.0)]
+            trials = [_trial(program.graph, made, generator, *factors) for factors in _FACTORS]
         except ValueError, ArithmeticError:  # an index, say, cannot be nudged
+            return dict.fromkeys(inputs)
+        trials = [trial for trial in trials if trial.is_finite(made)]  # a logarithm, say, takes only one sign
+        if len(trials) < 3:
             return dict.fromkeys(inputs)
         terms = {x: Term(x.name, np.array([trial.values[x] for trial in trials])) for x in [*made.inputs, made]}
         upstream = Term(program.gradient_name(made), np.array([trial.upstream for trial in trials]))
@@ -63,11 +70,12 @@ def equations(program: Program, made: Variable) -> dict[Variable, str | None]:
     return found
 
 
-def _trial(graph: NumberedGraph, made: Variable, generator: np.random.Generator, spread: float) -> Trial:
-    """Run the statement's ops on floats, with its inputs moved by about `spread`, and back from a random gradient."""
+def _trial(graph: NumberedGraph, made: Variable, generator: np.random.Generator, low: float, high: float) -> Trial:
+    """Run the statement's ops with each input times a random factor, and back from a random gradient."""
     values, number = {x: x.values for x in made.inputs}, dict[int, float]()
     for x in (x for x in made.inputs if not x.is_data):
-        values[x] = x.values + spread * generator.uniform(-1, 1, x.values.shape) * np.where(x.values, x.values, 1)
+        change = generator.uniform(low, high, x.values.shape) - 1
+        values[x] = x.values + change * np.where(x.values, x.values, 1)  # a 0 must move too
         number |= zip(x.nodes.ravel().tolist(), np.ravel(values[x]).tolist(), strict=True)
     partials = {}
     for node in made.body:

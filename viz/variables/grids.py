@@ -6,7 +6,7 @@ import numpy as np
 
 from autograd import Value
 from autograd.arrays.entries import Objects
-from autograd.interop.dtypes import REAL
+from autograd.interop.dtypes import REAL, Floats
 from nn.io import state
 from viz.graph.names import indexed
 
@@ -35,3 +35,15 @@ def weights_of_layers(layers: Mapping[str, object]) -> Iterator[tuple[str, Objec
     for name, layer in layers.items():
         for key, grid in state.grids(layer).items():
             yield indexed(f"{name}.{key}"), np.array(grid.values, dtype=object).reshape(grid.shape)
+
+
+def is_read_from(data: Floats, seen: Floats) -> bool:
+    """Whether some numbers are those of an array in order, with such repeats as broadcasting and `@` make."""
+    if not seen.size or seen.size % data.size:
+        return False
+    uses, matrix = seen.size // data.size, data.reshape(-1, data.shape[-1] if data.ndim else 1)
+    for lines in matrix.reshape(-1, 1), matrix, matrix.T:
+        for repeats in (n for n in range(1, uses + 1) if uses % n == 0):
+            if (seen.reshape(-1, len(lines), repeats, lines.shape[1]) == lines[:, None]).all():
+                return True
+    return False

@@ -21,7 +21,7 @@ from nn.parameters.walking import children
 from viz.graph.code import assigned
 from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
-from viz.variables.grids import as_grid, weights_of_layers
+from viz.variables.grids import as_grid, is_read_from, weights_of_layers
 
 _MOST_VARIABLES = 30
 _NOISE = 1e-14  # of the sizes of a gradient's terms, all told
@@ -74,16 +74,17 @@ class Program:
         return root if root.nodes.size == len(graph.roots) == 1 and graph.gradients[graph.roots[0]] == 1 else None
 
 
-def program_of(graph: NumberedGraph) -> Program | None:
+def program_of(graph: NumberedGraph, with_code: bool = True) -> Program | None:
     """The graph as a program with vectors in it; or None if it is no such thing, or is better shown op by op."""
     statements = _statements(graph)
     held = graph.names.variables
     computed = [x for part in statements[:_MOST_VARIABLES] if (x := _computed(graph, part, held))]
     if not 0 < len(computed) == len(statements):
         return None
-    if graph.changed or not np.isfinite([*graph.value, *graph.gradients]).all():  # the ops show where that began
-        return None
     variables = [*_leaves(graph, held), *computed]
+    numbers = np.concatenate([graph.value, graph.gradients, *(x.values.ravel() for x in variables)])
+    if graph.changed or not np.isfinite(numbers).all():  # the ops show where that began
+        return None
     owners = {node: variable for variable in variables for node in variable.nodes.ravel().tolist() if node >= 0}
     has_vectors = any(x.nodes.size > 1 and (x.body or isinstance(held.get(x.name), np.ndarray)) for x in variables)
     if not has_vectors or len(variables) > _MOST_VARIABLES or not owners.keys() >= {*graph.roots}:
@@ -94,6 +95,7 @@ def program_of(graph: NumberedGraph) -> Program | None:
         used = {x for node in variable.body for x in graph.inputs[node]}.difference(variable.body)
         if not owners.keys() >= used:
             return None
+        variable.code = variable.code if with_code else ""
         variable.inputs = list(dict.fromkeys(owners[x] for x in sorted(used)))
         variable.inputs += [data.setdefault(x.name, x) for x in _data_read(graph, part, variable, held)]
     return Program(graph, [*data.values(), *variables])
@@ -132,6 +134,8 @@ def _computed(graph: NumberedGraph, statement: Part, held: Mapping[str, object])
     nodes = variable.nodes[variable.nodes >= 0].tolist()
     if not nodes or len(set(nodes)) < len(nodes) or not set(nodes) <= set(body):
         return None
+    if not set(nodes).isdisjoint(x for node in body for x in graph.inputs[node]):
+        return None  # its entries feed each other, so their gradients are not the vector's
     variable.body, variable.code = sorted(body), ast.unparse(expression)
     if expression.lineno == expression.end_lineno:  # then it has no comment in it, and can be shown as it was typed
         span = Span(expression.lineno, expression.lineno, expression.col_offset, expression.end_col_offset)
@@ -162,13 +166,16 @@ def _leaves(graph: NumberedGraph, held: Mapping[str, object]) -> Iterator[Variab
 
 def _data_read(graph: NumberedGraph, statement: Part, made: Variable, held: Mapping[str, object]) -> Iterator[Variable]:
     """The plain numbers that a statement names. They may have changed since, so its ops must be seen to have them."""
-    pairs = (zip(*operands(graph.nodes[node]), strict=True) for node in made.body)
-    constants = {number for each in pairs for x, number in each if x is None}
+    constants: dict[object, list[float]] = defaultdict(list)  # of each op at each place in the code, in order
+    for node in map(graph.nodes.__getitem__, made.body):
+        place = node.op, id(node.source.call.code), node.source.offset
+        constants[place] += [number for x, number in zip(*operands(node), strict=True) if x is None]
     names = [x for x in ast.walk(statement.subject) if isinstance(x, ast.Name)]
     local = {x.id for x in names if isinstance(x.ctx, ast.Store)}  # such as the index of a comprehension
     for name in dict.fromkeys(x.id for x in names if x.id not in local):
         grid = as_grid(held.get(name))
-        if grid is not None and all(not isinstance(x, Value) and x in constants for x in grid.flat):
+        if grid is not None and not any(isinstance(x, Value) for x in grid.flat):
             variable = _variable(graph, name, grid)
             variable.is_data = True
-            yield variable
+            if any(is_read_from(variable.values, np.array(seen)) for seen in constants.values()):
+                yield variable

@@ -33,13 +33,13 @@ class Line(NamedTuple):
         return [list(map(text.number, row)) for row in np.atleast_2d(numbers).reshape(-1, (numbers.shape or [1])[-1])]
 
 
-def statement(x: Variable, with_code: bool) -> str:
-    return text.label(f"{x.name} = {x.code}" if x.code and with_code else x.name, 200)
+def statement(x: Variable) -> str:
+    return text.label(f"{x.name} = {x.code}" if x.code else x.name, 200)
 
 
-def forward(program: Program, with_code: bool) -> Iterator[Line]:
+def forward(program: Program) -> Iterator[Line]:
     for x in program.variables:
-        yield Line(statement(x, with_code), x.values, x)
+        yield Line(statement(x), x.values, x)
 
 
 def backward(program: Program) -> Iterator[Line]:
