@@ -114,6 +114,11 @@ def test_an_equation_that_holds_only_by_chance_is_not_given():
     assert "∂L/∂a = ∂L/∂z ⊙ b" in lines and "∂L/∂b = ∂L/∂z ⊙ a" in lines
 
 
+def test_cross_entropy_on_a_batch():
+    lines = equations("s, y = array(numbers(4, 3)), [0, 2, 1, 0]\nL = nn.cross_entropy(s, y)")
+    assert "∂L/∂s = 1/4 · (softmax(s) − onehot(y))" in lines
+
+
 def test_a_relu_keeps_its_factor_where_every_unit_is_on():
     assert "∂L/∂z = ∂L/∂h ⊙ [h > 0]" in equations("z = array([1, 2])\nh = ag.relu(z)\nL = h.sum()")
 

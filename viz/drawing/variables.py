@@ -151,7 +151,10 @@ def _heat_map(matrix: Floats) -> str:
     side, largest = min(14, max(4, _HEAT_MAP // max(matrix.shape))), float(abs(matrix).max())
     width = 14 if matrix.shape[1] == 1 else side
     size = Markup(f'fixedsize="true" width="{width}" height="{side}"')
-    return _table([[html(t'<td {size} bgcolor="{_tint(x, largest)}"></td>') for x in row] for row in matrix.tolist()])
+    cells = [[html(t'<td {size} bgcolor="{_tint(x, largest)}"></td>') for x in row] for row in matrix.tolist()]
+    # Without a size of its own, it would be stretched to the width of its heading.
+    whole = f'fixedsize="true" width="{width * matrix.shape[1]}" height="{side * len(matrix)}"'
+    return _table(cells).replace("<table ", f"<table {whole} ", 1)
 
 
 def _tint(x: float, largest: float) -> str:

@@ -117,12 +117,22 @@ def _forms(upstream: Term, made: Term, x: Term, others: list[Term]) -> Iterator[
     if made.shape:  # a softmax
         words = f"{made.words} ⊙ ({upstream.words} − sum({upstream.words} ⊙ {made.words}{_axis(made, -1)}))"
         yield Term(words, h * (g - (g * h).sum(axis=-1, keepdims=True)))
-    elif len(x.shape) == 1:  # a cross-entropy
-        shares = np.exp(x.numbers - x.numbers.max(axis=1, keepdims=True))
-        shares /= shares.sum(axis=1, keepdims=True)
-        for k in range(min(x.shape[0], 1000)):
-            words = f"{upstream.words} · (softmax({x.words}) − onehot({k}))"
-            yield Term(words, g[:, None] * (shares - (np.arange(x.shape[0]) == k)))
+    elif x.shape:
+        yield from _cross_entropies(upstream, x, others)
+
+
+def _cross_entropies(upstream: Term, logits: Term, others: list[Term]) -> Iterator[Term]:
+    """For one sample, the class may be written in the code. For a batch, it is in some other variable."""
+    shares = np.exp(logits.numbers - logits.numbers.max(axis=-1, keepdims=True))
+    shares /= shares.sum(axis=-1, keepdims=True)
+    classes = np.arange(logits.shape[-1])
+    targets = [other for other in others if other.shape == logits.shape[:-1]]
+    if len(logits.shape) == 1:
+        targets += [Term(str(k), np.array([k], float)) for k in classes[:1000].tolist()]
+    for target in targets:
+        errors = shares - (target.numbers[..., None] == classes)
+        words = f"{upstream.words} · (softmax({logits.words}) − onehot({target.words}))"
+        yield Term(words, _spread(upstream, logits.shape) * errors)
 
 
 def _variants(other: Term, x: Term) -> Iterator[Term]:

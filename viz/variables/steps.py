@@ -12,7 +12,7 @@ from viz import text
 from viz.variables.equations import equations, passed_back
 from viz.variables.program import Program, Variable
 
-_MOST_SHOWN = 150  # entries: of a larger array, only the shape and the range are given
+_MOST_SHOWN, _LONGEST_ROW = 150, 16  # entries: of a larger array, only the shape and the range are given
 
 
 class Line(NamedTuple):
@@ -28,7 +28,7 @@ class Line(NamedTuple):
     def cells(self) -> list[list[str]]:
         """A vector is written along one row, to save room."""
         numbers = self.numbers
-        if numbers.size > _MOST_SHOWN:
+        if numbers.size > _MOST_SHOWN or numbers.shape[-1:] > (_LONGEST_ROW,):
             return [[f"{' × '.join(map(str, numbers.shape))} numbers, {text.span(numbers.ravel().tolist())}"]]
         return [list(map(text.number, row)) for row in np.atleast_2d(numbers).reshape(-1, (numbers.shape or [1])[-1])]
 
