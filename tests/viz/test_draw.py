@@ -292,3 +292,10 @@ def test_an_svg_describes_itself(tmp_path):
     svg = ElementTree.parse(viz.draw(cost).save(tmp_path / "a.svg")).getroot()
     assert svg.get("role") == "img" and svg.findtext("{*}title")
     assert svg.findtext("{*}desc") == "<price>, value 2. cost, × 3, value 6; from <price>."
+
+
+def test_backpropagating_by_hand_gives_nothing_away():
+    a, b = Value(2), Value(6)
+    product = a * b
+    product.grad = 1
+    assert boxes(viz.draw(product))[0] == ["a", "value 2", "grad 0"]

@@ -148,3 +148,9 @@ def test_slides_have_each_equation_beside_its_code(tmp_path):
     assert all((page.mediabox.width, page.mediabox.height) == pytest.approx((960, 540), abs=2) for page in pages)
     last = "".join(pages[-1].extract_text().split())
     assert "Backthroughz=W1@x+b1" in last and "L/∂b1=∂L/∂z" in last
+
+
+def test_backpropagating_by_hand_gives_nothing_away():
+    code = "v = array([1, 2])\nh = v * v\nL = h.sum()"
+    drawing = run(code, "setattr(v, 'grad', 0) or viz.draw(L)")
+    assert box_of(drawing, "v")[-1] == "∂L/∂v" and box_of(drawing, "h")[-2:] == ["1", "1"]

@@ -188,10 +188,16 @@ class Labels:
         own, total = (text.rms(each) for each in (list(shares.values()), [graph.gradients[x] for x in parameters]))
         return f"adds rms {self.options.number(own, 1)} of {self.options.number(total, 1)}"
 
+    def _is_to_come(self, node: int) -> bool:
+        """Whether a gradient has not been filled in yet, as when a student backpropagates by hand."""
+        is_read = self.options.reads_grad and not self.options.blank
+        return is_read and self.graph.nodes[node].grad == 0 != self.graph.gradients[node]
+
     def _is_stale(self, node: int) -> bool:
         """Whether `.grad` holds more, or less, than the drawn graph gives."""
         own = self.graph.gradients[node]
-        return self.options.reads_grad and abs(own - self.graph.nodes[node].grad) > 1e-9 * abs(own) + 1e-15 * (own == 0)
+        is_read = self.options.reads_grad and not self._is_to_come(node)
+        return is_read and abs(own - self.graph.nodes[node].grad) > 1e-9 * abs(own) + 1e-15 * (own == 0)
 
     def through(self, box: Box) -> dict[int, float]:
         """The derivative of a folded box's one result by each of its inputs."""
@@ -243,6 +249,7 @@ class Labels:
             values == 1
             and self.has_gradients
             and self._uses[link.source] > 1
+            and not self._is_to_come(self._values_on(link)[0])
             and len(self.view.outputs(link.source)) == 1
         ):
             lines.append(Line(f"adds {number(self.share(link), 1)}", style.BLUE, role="backward"))

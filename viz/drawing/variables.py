@@ -60,7 +60,7 @@ class Picture:
             footer = style.stacked(*lines, size=_CAPTION)
         else:
             footer = style.stacked(markup(" ", size=6), *(markup(line, style.GREY) for line in self._caption()))
-            frame = Frame([] if blank is True else variables, [] if blank else variables, (), [])
+            frame = Frame([] if blank is True else variables, [] if blank else self._with_gradients(), (), [])
         layout = {"rankdir": self._arrangement.direction, "nodesep": "0.2", "ranksep": "0.3", "label": footer}
         dot = graphviz.Digraph(
             graph_attr=style.PAGE | layout,
@@ -76,6 +76,12 @@ class Picture:
                 dot.edge(ids[source], name, id=f"{ids[source]}-{name}", **look)
         return str(dot.source)
 
+    def _with_gradients(self) -> list[Variable]:
+        """All but those whose `.grad` has not been filled in yet, as when a student backpropagates by hand."""
+        program = self._program
+        grads = {node: x.grad for node, x in enumerate(program.graph.nodes)} if program.graph.gradients else {}
+        return [x for x in program.variables if grads and (x.pick(grads).any() or not program.gradient(x).any())]
+
     def _caption(self) -> list[str]:
         graph, options = self._program.graph, self._options
         if not isinstance(options.caption, bool):
@@ -83,9 +89,9 @@ class Picture:
         notes = []
         if options.caption and any(map(self._is_heat_map, self._program.variables)):
             notes.append("Blue is positive and orange is negative. A stronger colour is a larger number.")
-        grads = [x.grad for x in graph.nodes[: graph.leaves]]
-        is_shown = graph.gradients and not options.blank
-        if is_shown and not np.allclose(grads, graph.gradients[: graph.leaves], 1e-9, 1e-12):
+        shown = [] if options.blank else self._with_gradients()
+        nodes = [node for x in shown for node in x.nodes[x.nodes >= 0].tolist()]
+        if not np.allclose([graph.nodes[i].grad for i in nodes], [graph.gradients[i] for i in nodes], 1e-9, 1e-12):
             notes.append("These gradients are from this graph alone. Some .grad holds more or less than that.")
         return notes
 
