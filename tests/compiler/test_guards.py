@@ -209,7 +209,7 @@ def test_a_change_after_a_call_is_seen(monkeypatch, case):
 
 
 def test_a_torch_parameter_is_not_frozen():
-    torch = pytest.importorskip("torch", reason="torch comes with the bench extra")
+    torch = pytest.importorskip("torch", reason="torch comes with the torch group")
     k = torch.nn.Parameter(torch.ones(1))
     f = ag.compile(lambda x: x * k.item())
     with pytest.warns(ag.EagerWarning):

@@ -38,7 +38,6 @@ class ObservedRun(Observer, monitor.Listener):
         self.callees: dict[tuple[int, int], object] = {}  # the native function called at each place in the code
         self.type_test: Source | None = None  # where it asked what kind of number something is
         self.catches_errors = False  # whether it may tell 1 / 0 from infinity
-        self.names_truths = False  # whether it may ask if something `is True`
         self.uses_pandas = False
         self._callouts = Callouts(self._note)
         self._has_changed_arguments = False
@@ -120,7 +119,6 @@ class ObservedRun(Observer, monitor.Listener):
         with Observer().observing():
             self.guards.add_code(code, frame.f_globals)
         self.catches_errors |= bool(code.co_exceptiontable)
-        self.names_truths |= any(type(constant) is bool for constant in code.co_consts)
 
     def calling(self, frame: FrameType, callee: object, first: object) -> None:
         while isinstance(callee, (MethodType, functools.partial)):

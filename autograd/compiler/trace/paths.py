@@ -104,7 +104,7 @@ def _trace(fn: Callable[..., object], tracer: Tracer, rows: Rows, row: int, plai
         raise _Differs(f"on traced numbers the function raises {error!r:.200}", line, remedies.for_error(error))
 
     outputs = [tracer.node(x) for x in scalars]
-    unused_truths = _unused_truths(tracer, outputs) if run.names_truths else []
+    unused_truths = _unused_truths(tracer, outputs)
     for truth in unused_truths:
         tracer.depend_on(truth, Reason.BRANCH, truth.source)
     if shape != plain.shape or not np.allclose(floats(scalars), floats(plain.scalars), 1e-6, 1e-9, equal_nan=True):
