@@ -90,14 +90,14 @@ class Picture:
         if options.caption and any(map(self._is_heat_map, self._program.variables)):
             notes.append("Blue is positive and orange is negative. A stronger colour is a larger number.")
         shown = [] if options.blank else self._with_gradients()
-        nodes = [node for x in shown for node in x.nodes[x.nodes >= 0].tolist()]
+        nodes = [node for x in shown for node in x.in_graph]
         if not np.allclose([graph.nodes[i].grad for i in nodes], [graph.gradients[i] for i in nodes], 1e-9, 1e-12):
             notes.append("These gradients are from this graph alone. Some .grad holds more or less than that.")
         return notes
 
     def _look(self, variable: Variable) -> dict[str, str]:
         if variable.body:
-            is_root = not set(self._program.graph.roots).isdisjoint(variable.nodes.ravel().tolist())
+            is_root = not set(self._program.graph.roots).isdisjoint(variable.in_graph)
             return style.ROOT if is_root else {"fillcolor": style.BOXES["call"]["fillcolor"]}
         look = style.BOXES["op" if variable.is_data else "input"]
         return look | {"style": "rounded,filled"}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
-from autograd.source import Span, lines_of
+from autograd.source import Span, lines_of, text_at
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -87,6 +87,13 @@ def assigned(statement: ast.AST | None) -> dict[ast.AST, str]:
         pairs = zip(target.elts, value.elts, strict=False) if isinstance(value, ast.Tuple) else ()
         return {part: ast.unparse(name) for name, part in pairs}
     return {value: ast.unparse(target).removeprefix("self.")}
+
+
+def as_typed(code: CodeType, node: ast.expr | ast.stmt) -> str | None:
+    """The source of a node that is on one line, and so has no comment in it."""
+    if node.lineno != node.end_lineno:
+        return None
+    return text_at(code, Span(node.lineno, node.lineno, node.col_offset, node.end_col_offset))
 
 
 def has_text(statement: ast.stmt) -> bool:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from autograd.source import Span, text_at
 from nn import Layer, Neuron
 from nn.layers.dense import activation_name
 from viz import text
+from viz.graph.code import as_typed
 from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
 
@@ -36,10 +36,8 @@ def statement(graph: NumberedGraph, part: Part) -> str:
         or getattr(tree, "iter", None)
         or (tree.value if isinstance(tree, ast.Return) else tree)
     )
-    if shown.lineno != shown.end_lineno:
-        return text.label(" ".join(ast.unparse(shown).split()), 60)
-    span = Span(shown.lineno, shown.end_lineno, shown.col_offset, shown.end_col_offset)
-    return text.label(text_at(graph.tree.call_of[part.subject].code, span) or "", 60)
+    typed = as_typed(graph.tree.call_of[part.subject].code, shown)
+    return text.label(typed or " ".join(ast.unparse(shown).split()), 60)
 
 
 def noun(graph: NumberedGraph, part: Part) -> str:

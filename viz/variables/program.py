@@ -16,9 +16,8 @@ from autograd.arrays.entries import Objects
 from autograd.derivatives import reverse_sweep
 from autograd.graph import local_derivatives, operands, origin, result, serial
 from autograd.interop.dtypes import Floats
-from autograd.source import Span, text_at
 from nn.parameters.walking import children
-from viz.graph.code import assigned
+from viz.graph.code import as_typed, assigned
 from viz.graph.graph import NumberedGraph
 from viz.graph.tree import Part
 from viz.variables.grids import as_grid, is_read_from, weights_of_layers
@@ -38,6 +37,11 @@ class Variable:
     code: str = ""
     body: list[int] = field(default_factory=list)  # the nodes that its statement made
     inputs: list[Variable] = field(default_factory=list)
+
+    @property
+    def in_graph(self) -> list[int]:
+        """The nodes of those entries that are in the graph."""
+        return [node for node in self.nodes.ravel().tolist() if node >= 0]
 
     def pick(self, numbers: Mapping[int, float]) -> Floats:
         """Some numbers for the nodes of the graph, in this variable's shape. Any that is missing is 0."""
@@ -85,7 +89,7 @@ def program_of(graph: NumberedGraph, with_code: bool = True) -> Program | None:
     numbers = np.concatenate([graph.value, graph.gradients, *(x.values.ravel() for x in variables)])
     if graph.changed or not np.isfinite(numbers).all():  # the ops show where that began
         return None
-    owners = {node: variable for variable in variables for node in variable.nodes.ravel().tolist() if node >= 0}
+    owners = {node: variable for variable in variables for node in variable.in_graph}
     has_vectors = any(x.nodes.size > 1 and (x.body or isinstance(held.get(x.name), np.ndarray)) for x in variables)
     if not has_vectors or len(variables) > _MOST_VARIABLES or not owners.keys() >= {*graph.roots}:
         return None
@@ -131,15 +135,13 @@ def _computed(graph: NumberedGraph, statement: Part, held: Mapping[str, object])
     if not isinstance(expression, ast.expr) or (grid := as_grid(held.get(name))) is None:
         return None
     variable = _variable(graph, name, grid)
-    nodes = variable.nodes[variable.nodes >= 0].tolist()
+    nodes = variable.in_graph
     if not nodes or len(set(nodes)) < len(nodes) or not set(nodes) <= set(body):
         return None
     if not set(nodes).isdisjoint(x for node in body for x in graph.inputs[node]):
         return None  # its entries feed each other, so their gradients are not the vector's
-    variable.body, variable.code = sorted(body), ast.unparse(expression)
-    if expression.lineno == expression.end_lineno:  # then it has no comment in it, and can be shown as it was typed
-        span = Span(expression.lineno, expression.lineno, expression.col_offset, expression.end_col_offset)
-        variable.code = text_at(graph.tree.call_of[statement.subject].code, span) or variable.code
+    variable.body = sorted(body)
+    variable.code = as_typed(graph.tree.call_of[statement.subject].code, expression) or ast.unparse(expression)
     return variable
 
 
@@ -158,7 +160,7 @@ def _leaves(graph: NumberedGraph, held: Mapping[str, object]) -> Iterator[Variab
 
     taken: set[int] = set()
     for variable in sorted(found, key=preference, reverse=True):
-        nodes = variable.nodes[variable.nodes >= 0].tolist()
+        nodes = variable.in_graph
         if nodes and max(nodes) < graph.leaves and len(set(nodes)) == len(nodes) and taken.isdisjoint(nodes):
             taken.update(nodes)
             yield variable
@@ -168,7 +170,8 @@ def _data_read(graph: NumberedGraph, statement: Part, made: Variable, held: Mapp
     """The plain numbers that a statement names. They may have changed since, so its ops must be seen to have them."""
     constants: dict[object, list[float]] = defaultdict(list)  # of each op at each place in the code, in order
     for node in map(graph.nodes.__getitem__, made.body):
-        place = node.op, id(node.source.call.code), node.source.offset
+        source = node.source
+        place = node.op, id(source.call.code), source.offset
         constants[place] += [number for x, number in zip(*operands(node), strict=True) if x is None]
     names = [x for x in ast.walk(statement.subject) if isinstance(x, ast.Name)]
     local = {x.id for x in names if isinstance(x.ctx, ast.Store)}  # such as the index of a comprehension
